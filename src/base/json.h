@@ -1,0 +1,17 @@
+/* Jansson with scope cleanup, and the JSON of values that several rooms share. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+#include "ponder.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* Parses a whole file. A failure has the given status and names the file and the line. */
+json_t *json_read_file(const char *path, ponder_status status, ponder_error *err);
+
+/* The string under `key`, or NULL if there is none. */
+const char *json_get_string(const json_t *object, const char *key);
+
+json_t *json_from_usage(const ponder_usage *usage);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ponder.h"
+
+static inline void usage_add(ponder_usage *sum, const ponder_usage *more)
+{
+    sum->calls += more->calls;
+    sum->prompt_tokens += more->prompt_tokens;
+    sum->cached_tokens += more->cached_tokens;
+    sum->completion_tokens += more->completion_tokens;
+    sum->seconds += more->seconds;
+}

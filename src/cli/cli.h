@@ -1,0 +1,65 @@
+/* What the commands share: flags, exit statuses and output. */
+#pragma once
+
+#include "base/json.h"
+
+enum {
+    EXIT_DONE = 0,
+    EXIT_NO_ANSWER = 1, /* no answer found, or not equal */
+    EXIT_BAD_INPUT = 2,
+    EXIT_FAILED = 3, /* a model, store or network failure */
+    EXIT_INTERRUPTED = 130,
+};
+
+struct bar;
+
+/* One run of the command. */
+struct cli {
+    const ponder_cancel *cancel; /* fires on Ctrl-C and SIGTERM */
+    gboolean json;
+    gboolean quiet;
+    struct bar *bar;
+};
+
+/* A command gets its own name as argv[0], and returns the exit status. */
+int command_ask(struct cli *cli, int argc, char **argv);
+int command_bench(struct cli *cli, int argc, char **argv);
+int command_check(struct cli *cli, int argc, char **argv);
+int command_doctor(struct cli *cli, int argc, char **argv);
+int command_eval(struct cli *cli, int argc, char **argv);
+int command_kb(struct cli *cli, int argc, char **argv);
+int command_solve(struct cli *cli, int argc, char **argv);
+
+struct syntax {
+    const char *usage; /* what follows "ponder", such as "kb search FILE QUERY" */
+    const char *summary;
+    int min_operands;
+    int max_operands;
+    /* Either may be NULL. Take text as G_OPTION_ARG_FILENAME, which leaves its bytes alone in
+     * any locale. The list of groups ends with NULL, and cli_parse() takes them over. */
+    const GOptionEntry *flags;
+    GOptionGroup **groups;
+};
+
+/* Reads the flags, --json and --quiet among them, and leaves the operands in argv[1] onwards. */
+bool cli_parse(struct cli *cli, const struct syntax *syntax, int *argc, char **argv,
+               ponder_error *err);
+
+/* Fails unless the value of `flag` lies from `min` to `max`. */
+bool cli_check_range(const char *flag, double value, double min, double max, ponder_error *err);
+
+/* Prints the error as one line and returns its exit status. */
+int cli_fail(struct cli *cli, const ponder_error *err);
+
+/* Prints to standard output, without anything that a terminal would obey. */
+void cli_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Prints a value to standard output as one line of JSON. */
+void cli_print_json(const json_t *value);
+
+/* Draws progress on standard error: a bar on a terminal, a line now and then elsewhere, nothing
+ * under --quiet. */
+ponder_progress cli_progress(struct cli *cli);
+
+/* Takes an unfinished bar off the terminal, and releases it. */
+void cli_progress_end(struct cli *cli);

@@ -1,0 +1,7 @@
+#include "cli/cli.h"
+
+int command_eval(struct cli *cli, int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    return cli_fail(cli, &(ponder_error){PONDER_ERROR_INPUT, "eval is not written yet"});
+}

@@ -1,0 +1,93 @@
+/* The `ponder` command: picks a subcommand, and owns the signals and the exit status. */
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "cli/cli.h"
+
+static const struct {
+    const char *name;
+    int (*run)(struct cli *cli, int argc, char **argv);
+    const char *summary;
+} COMMANDS[] = {
+    {"solve", command_solve, "Solve a maths problem"},
+    {"ask", command_ask, "Answer a question from a trusted base"},
+    {"kb", command_kb, "Build and search a base"},
+    {"check", command_check, "Compare a maths answer with the right one"},
+    {"eval", command_eval, "Score methods on a data set"},
+    {"bench", command_bench, "Time the built-in engine"},
+    {"doctor", command_doctor, "Report what a model's back end can do"},
+};
+
+/* A signal handler takes no argument of ours, so this is the one global. */
+static ponder_cancel *interrupt;
+
+static void on_signal(int number)
+{
+    (void)number;
+    ponder_cancel_request(interrupt);
+}
+
+/* The first signal asks the command to wind up; a second one ends it at once. */
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: ponder COMMAND [OPTION...]\n\n"
+          "Makes a small language model search before it answers.\n\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+        fprintf(stream, "  %-8s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    fputs("\n`ponder COMMAND --help` lists a command's options.\n", stream);
+}
+
+static int dispatch(struct cli *cli, int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[1])) {
+        print_help(stdout);
+        return EXIT_DONE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        cli_print("ponder %s\n", ponder_version());
+        return EXIT_DONE;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+        if (strcmp(argv[1], COMMANDS[i].name) == 0)
+            return COMMANDS[i].run(cli, argc - 1, argv + 1);
+
+    ponder_error err;
+    error_set(&err, PONDER_ERROR_INPUT, "there is no command \"%s\"; see ponder --help", argv[1]);
+    return cli_fail(cli, &err);
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set follows the locale: numbers keep their decimal point. */
+    setlocale(LC_CTYPE, "");
+    interrupt = ponder_cancel_new();
+    catch_signals();
+
+    struct cli cli = {.cancel = interrupt};
+    int status = dispatch(&cli, argc, argv);
+    cli_progress_end(&cli);
+
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        ponder_error err;
+        error_set(&err, PONDER_ERROR_STORE, "cannot write the result: %s", g_strerror(errno));
+        return cli_fail(&cli, &err);
+    }
+    return status;
+}
