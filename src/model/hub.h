@@ -8,8 +8,9 @@
 
 typedef struct hub_repo hub_repo;
 
-/* `name` is a folder, `owner/name`, or `owner/name@revision`. Nothing is fetched yet. `progress`
- * and `cancel` may be NULL, and must outlive the repository. */
+/* `name` is a folder, `owner/name`, or `owner/name@revision`, which follows a branch or tag to its
+ * newest commit. Nothing is fetched yet. `progress` and `cancel` may be NULL, and must outlive the
+ * repository. */
 hub_repo *hub_open(const char *name, const ponder_progress *progress, const ponder_cancel *cancel,
                    ponder_error *err);
 void hub_close(hub_repo *repo);
