@@ -1,13 +1,29 @@
 /* From the name of a model to the back end that runs it. */
 #include "model/backend.h"
+#include "model/cache.h"
+#include "model/hub.h"
 
 ponder_model_options ponder_model_options_default(void)
 {
     return (ponder_model_options){.bits = 8};
 }
 
+static ponder_model *open_on_engine(const char *name, const ponder_model_options *options,
+                                    ponder_error *err)
+{
+    g_autoptr(hub_repo) repo = hub_open(name, &options->progress, options->cancel, err);
+    if (!repo || !hub_fetch(repo, "config.json", HUB_REQUIRED, err) ||
+        !hub_fetch(repo, "tokenizer.json", HUB_REQUIRED, err) ||
+        !hub_fetch(repo, "tokenizer_config.json", HUB_REQUIRED, err) ||
+        !hub_fetch(repo, "generation_config.json", HUB_OPTIONAL, err) ||
+        !hub_fetch(repo, "chat_template.jinja", HUB_OPTIONAL, err) || !hub_fetch_weights(repo, err))
+        return NULL;
+    return local_open(hub_folder(repo), name, options, err);
+}
+
 ponder_model *ponder_model_open(const ponder_model_options *options, ponder_error *err)
 {
     const char *name = options->name ? options->name : PONDER_DEFAULT_MODEL;
-    return local_open(name, name, options, err);
+    ponder_model *model = open_on_engine(name, options, err);
+    return model && options->cache_path ? cache_open(model, options->cache_path, err) : model;
 }
