@@ -19,9 +19,11 @@
  *
  * An object that has none of the columns and only wraps records is unwrapped: {"data": [...]}
  * gives the members of its one list of objects, and {"Problem_1": {...}} gives each inner object,
- * with its key as "id" unless it has one. Empty rows, and titles above a header, are passed over. */
+ * with its key as "id" unless it has one. Empty rows, and titles above a header, are passed over.
+ */
 #pragma once
 
+#include "base/input.h"
 #include "base/json.h"
 
 /* The longest record, or wrapping object, that is read. */
@@ -34,7 +36,11 @@ struct records_options {
     /* A table with no header and exactly this many columns has the first ones of `columns`, in
      * order. 0 requires a header. */
     size_t headerless_columns;
-    const char *encoding;     /* as --encoding names it; NULL for UTF-8, or UTF-16 with a BOM */
+    /* As --columns gives it: "question=Frage,answer=Antwort" adds names, and "question=2,answer=3"
+     * numbers the columns of a table with no header. "" if the command has the flag and it was not
+     * given, so that messages may suggest it; NULL if it has no such flag. */
+    const char *mapping;
+    const char *encoding;     /* as --encoding names it; NULL for UTF-8 */
     ponder_progress progress; /* hears of the bytes read */
     const ponder_cancel *cancel;
 };
@@ -44,6 +50,13 @@ typedef struct records records;
 
 /* Opens `path`, or standard input for "-". What `options` points to must outlive the reader. */
 records *records_open(const char *path, const struct records_options *options, ponder_error *err);
+
+/* Reads the current member of `in`, which must outlive the reader and has its own encoding. */
+records *records_open_member(input *in, const struct records_options *options, ponder_error *err);
+
+/* Sets `*found` if the current member starts with a JSON record or a header. Consumes nothing. */
+bool records_detect(input *in, const struct records_options *options, bool *found,
+                    ponder_error *err);
 
 /* Moves to the next record. Returns false at the end or on a failure: records_finish() tells. */
 bool records_next(records *reader);
@@ -61,6 +74,12 @@ json_t *records_value(const records *reader, size_t column);
 
 /* The same if it is text, a number, true or false; otherwise NULL. An empty cell is "". */
 const char *records_text(const records *reader, size_t column);
+
+/* Whether `key` is a name of one of the columns. */
+bool records_knows(records *reader, const char *key);
+
+/* How many rows of text stood above the table's header. */
+size_t records_title_lines(const records *reader);
 
 /* The line on which the record starts, from 1. */
 size_t records_line(const records *reader);

@@ -23,7 +23,8 @@ ponder_hits *source_titles(ponder_source *source, const char *query, size_t limi
                            const ponder_cancel *cancel, ponder_error *err);
 
 /* The passages that bear `title`, in reading order; none if there is no such page. Of a page with
- * more than SOURCE_PAGE_PASSAGES, it gives those around the passage `near_id`, which may be NULL. */
+ * more than SOURCE_PAGE_PASSAGES, it gives those around the passage `near_id`, which may be NULL.
+ */
 ponder_hits *source_page(ponder_source *source, const char *title, const char *near_id,
                          const ponder_cancel *cancel, ponder_error *err);
 
