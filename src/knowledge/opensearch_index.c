@@ -76,6 +76,10 @@ bool opensearch_index_init(opensearch_index *index, const char *url, ponder_erro
                          "neither");
     index->display = http_url_with_path(url, path);
     index->url = user ? with_credentials(index->display, user, password) : g_strdup(index->display);
+    if (user) {
+        g_autofree char *both = g_strconcat(user, ":", password, NULL);
+        index->token = g_base64_encode((const guchar *)both, strlen(both));
+    }
     index->client = http_client_new();
     return true;
 }
@@ -85,11 +89,12 @@ void opensearch_index_clear(opensearch_index *index)
     http_client_free(index->client);
     g_free(index->url);
     g_free(index->display);
+    g_free(index->token);
     g_free(index->name);
 }
 
 static bool refuse(const opensearch_index *index, const struct http_request *request,
-                   const http_response *response, ponder_error *err)
+                   http_response *response, ponder_error *err)
 {
     /* The server's own words for these name the user. */
     if (response->status == 401 || response->status == 403)
@@ -97,6 +102,8 @@ static bool refuse(const opensearch_index *index, const struct http_request *req
                          "%s refused access (%ld); check PONDER_OPENSEARCH_USER and "
                          "PONDER_OPENSEARCH_PASSWORD, and that the index is not read-only",
                          index->display, response->status);
+    if (index->token)
+        g_string_replace(response->body, index->token, "[hidden]", 0);
     return http_refusal(request, response, PONDER_ERROR_STORE, err);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     http_client *client;
     char *url;     /* with the credentials */
     char *display; /* without them */
+    char *token;   /* the credentials as the Authorization header has them, or NULL */
     char *name;    /* of the index behind an alias, once described */
     bool ours;     /* it has ponder's layout, once described */
 } opensearch_index;

@@ -1,7 +1,6 @@
 /* `kb add` into an OpenSearch index, in the runs that opensearch_index.h describes. */
 #include "knowledge/opensearch.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/cancel.h"
@@ -188,14 +187,10 @@ static bool put(struct sink *sink, const struct entry *entry, ponder_error *err)
     struct writer *self = (struct writer *)sink;
     bool pair = entry->kind == PONDER_PAIRS;
     g_autofree char *page = pair ? NULL : opensearch_key(entry->title);
-    g_autofree char *id = entry->id
-                              ? g_strdup(entry->id)
-                              : g_strdup_printf("%" JSON_INTEGER_FORMAT "-%" JSON_INTEGER_FORMAT,
-                                                self->run, self->n_sent);
     json_t *fields =
-        json_pack("{ss ss ss ss ss* ss* sI sO*}", "kind", pair ? "pair" : "passage", "id", id,
-                  "title", entry->title, "text", entry->text, "page", page, "url", entry->url,
-                  "position", self->position++, "details", entry->details);
+        json_pack("{ss ss* ss ss ss* ss* sI sO*}", "kind", pair ? "pair" : "passage", "id",
+                  entry->id, "title", entry->title, "text", entry->text, "page", page, "url",
+                  entry->url, "position", self->position++, "details", entry->details);
     return write_document(self, fields, err);
 }
 
