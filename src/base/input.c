@@ -145,12 +145,12 @@ static input *input_new(const char *name, const struct input_options *options, p
     static const char *const zipped[] = {"docx", "xlsx", "pptx", "odt", "ods", "odp", "epub", NULL};
     in->outer = new_unpacker();
     archive_read_support_format_tar(in->outer);
-    if (!g_strv_contains(zipped, in->extension))
+    if (options->is_container || !g_strv_contains(zipped, in->extension))
         archive_read_support_format_zip(in->outer);
     return g_steal_pointer(&in);
 }
 
-input *input_open(const char *path, const struct input_options *options, ponder_error *err)
+static input *open_file(const char *path, const struct input_options *options, ponder_error *err)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     g_autoptr(input) in = input_new(is_stdin ? "standard input" : path, options, err);
@@ -171,11 +171,33 @@ input *input_open(const char *path, const struct input_options *options, ponder_
         in->file_bytes = status.st_size;
         archive_read_set_seek_callback(in->outer, seek_file);
     }
-    if (archive_read_open(in->outer, in, NULL, read_file, NULL) != ARCHIVE_OK) {
+    return g_steal_pointer(&in);
+}
+
+input *input_open(const char *path, const struct input_options *options, ponder_error *err)
+{
+    g_autoptr(input) in = open_file(path, options, err);
+    if (in && archive_read_open(in->outer, in, NULL, read_file, NULL) != ARCHIVE_OK) {
         fail_archive(in, in->outer, err);
         return NULL;
     }
     return g_steal_pointer(&in);
+}
+
+bool input_each_raw_block(const char *path,
+                          bool (*visit)(void *data, const void *block, size_t length,
+                                        ponder_error *err),
+                          void *data, const ponder_cancel *cancel, ponder_error *err)
+{
+    g_autoptr(input) in = open_file(path, &(struct input_options){.cancel = cancel}, err);
+    if (!in)
+        return false;
+    const void *block = NULL;
+    la_ssize_t length = 0;
+    while ((length = read_file(in->outer, in, &block)) > 0)
+        if (!visit(data, block, length, err))
+            return false;
+    return length == 0 || fail_archive(in, in->outer, err);
 }
 
 input *input_open_memory(const void *bytes, size_t size, const struct input_options *options,

@@ -16,6 +16,7 @@ struct input_options {
     const char *encoding;     /* of its text; NULL for UTF-8 */
     ponder_progress progress; /* hears of the bytes read, before they are unpacked */
     const ponder_cancel *cancel;
+    bool is_container; /* look inside even an office document */
 };
 
 /* Opens `path`, or standard input for "-". No member is current yet. */
@@ -65,6 +66,12 @@ bool input_fail(const input *in, size_t line, ponder_error *err, const char *for
 void input_close(input *in);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(input, input_close)
+
+/* Gives `visit` the bytes of `path`, or of standard input for "-", just as they are. */
+bool input_each_raw_block(const char *path,
+                          bool (*visit)(void *data, const void *block, size_t length,
+                                        ponder_error *err),
+                          void *data, const ponder_cancel *cancel, ponder_error *err);
 
 /* The extension of a file's name, as input_extension() gives it. */
 char *input_extension_of(const char *name);

@@ -219,9 +219,17 @@ const char *records_text(const records *reader, size_t column)
     return json_string_value(value);
 }
 
-bool records_knows(records *reader, const char *key)
+bool records_has_column(records *reader, size_t column)
 {
-    return columns_know(&reader->columns, key);
+    json_t *record = reader->record;
+    for (void *at = json_object_iter(record); at; at = json_object_iter_next(record, at))
+        if (columns_ranks(&reader->columns, json_object_iter_key(at))[column] != COLUMN_NO_MATCH)
+            return true;
+    for (size_t i = 0; reader->state == IN_TABLE && i < reader->table.header->len; i++)
+        if (columns_ranks(&reader->columns, reader->table.header->pdata[i])[column] !=
+            COLUMN_NO_MATCH)
+            return true;
+    return false;
 }
 
 size_t records_title_lines(const records *reader)

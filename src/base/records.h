@@ -36,9 +36,10 @@ struct records_options {
     /* A table with no header and exactly this many columns has the first ones of `columns`, in
      * order. 0 requires a header. */
     size_t headerless_columns;
-    /* As --columns gives it: "question=Frage,answer=Antwort" adds names, and "question=2,answer=3"
-     * numbers the columns of a table with no header. "" if the command has the flag and it was not
-     * given, so that messages may suggest it; NULL if it has no such flag. */
+    /* As --columns gives it: "question=Frage,answer=Antwort" replaces names, and
+     * "question=2,answer=3" numbers the columns of a table with no header. "" if the command has
+     * the flag and it was not given, so that messages may suggest it; NULL if it has no such flag.
+     */
     const char *mapping;
     const char *encoding;     /* as --encoding names it; NULL for UTF-8 */
     ponder_progress progress; /* hears of the bytes read */
@@ -75,8 +76,8 @@ json_t *records_value(const records *reader, size_t column);
 /* The same if it is text, a number, true or false; otherwise NULL. An empty cell is "". */
 const char *records_text(const records *reader, size_t column);
 
-/* Whether `key` is a name of one of the columns. */
-bool records_knows(records *reader, const char *key);
+/* Whether the record, or its table's header, names the column, even with no value in it. */
+bool records_has_column(records *reader, size_t column);
 
 /* How many rows of text stood above the table's header. */
 size_t records_title_lines(const records *reader);

@@ -81,10 +81,8 @@ static bool apply_mapping(struct columns *columns, const char *mapping, ponder_e
             return error_set(err, PONDER_ERROR_INPUT, "--columns takes names or numbers, not both");
         char *name = plain_name(chosen[i]);
         withdraw_name(columns, name);
-        size_t count = g_strv_length(columns->names[i]);
-        columns->names[i] = g_renew(char *, columns->names[i], count + 2);
-        memmove(columns->names[i] + 1, columns->names[i], (count + 1) * sizeof(char *));
-        columns->names[i][0] = name;
+        g_strfreev(columns->names[i]);
+        columns->names[i] = g_memdup2((char *[]){name, NULL}, 2 * sizeof name);
     }
     return true;
 }

@@ -9,10 +9,18 @@ typedef struct {
     char **opensearch_urls;
     gboolean no_links;
     gboolean no_meaning;
+    char *encoder;
+    char *encoder_url;
 } source_flags;
 
 /* Resets `flags` to the defaults and returns the group that fills them. */
 GOptionGroup *source_flags_group(source_flags *flags);
+
+/* Adds to `group` only the flags that say how a base is searched. */
+void source_flags_add_ranking(source_flags *flags, GOptionGroup *group);
+
+/* The encoder that the flags and the environment name. Its strings are borrowed. */
+ponder_encoder_options source_flags_encoder(const source_flags *flags);
 
 /* Whether any source was named. */
 bool source_flags_given(const source_flags *flags);

@@ -6,12 +6,13 @@
 /* A passage or a QA pair. Its strings are valid UTF-8. */
 struct entry {
     ponder_kind kind;
-    const char *id;    /* as the input gave it, or NULL */
-    const char *title; /* for a pair, its question */
-    const char *text;  /* for a pair, its answer */
-    const char *url;   /* what to cite instead of the file, or NULL */
-    unsigned part;     /* a passage's place in its document, from 0 */
-    json_t *details;   /* an object with what else is known of a pair, or NULL */
+    const char *id;     /* as the input gave it, or else made from the file's name */
+    const char *title;  /* for a pair, its question */
+    const char *text;   /* for a pair, its answer */
+    const char *url;    /* what to cite instead of the file, or NULL */
+    const char *origin; /* in an export, the file that it first came from; otherwise NULL */
+    unsigned part;      /* a passage's place in its document, from 0 */
+    json_t *details;    /* an object with what else is known of a pair, or NULL */
 };
 
 struct sink;

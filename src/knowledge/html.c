@@ -41,13 +41,16 @@ static bool has_attribute(const xmlChar **attributes, const char *name, const ch
     return false;
 }
 
-/* The classes are those of MediaWiki's edit links and footnote marks, and Sphinx's pilcrows. */
+/* The classes are those of MediaWiki's edit links, footnotes and link boxes, and Sphinx's pilcrows.
+ */
 static bool is_furniture(const struct page *page, const xmlChar *name, const xmlChar **attributes)
 {
     return is_one_of(name, "script style nav template noscript svg") ||
            (is_one_of(name, "footer") && page->had_main && !page->in_main) ||
            has_attribute(attributes, "role", "navigation") ||
-           has_attribute(attributes, "class", "mw-editsection mw-ref headerlink");
+           (is_one_of(name, "sup") && has_attribute(attributes, "class", "reference")) ||
+           has_attribute(attributes, "class",
+                         "mw-editsection mw-ref mw-references-wrap navbox headerlink");
 }
 
 static void add_space(GString *block)

@@ -1,0 +1,80 @@
+/* Adding to and removing from a target, which is a base or an OpenSearch index. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "knowledge/ingest.h"
+#include "knowledge/kb.h"
+#include "knowledge/opensearch.h"
+
+typedef struct sink sink;
+
+static void sink_close(sink *self)
+{
+    self->methods->close(self);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sink, sink_close)
+
+static bool is_url(const char *target)
+{
+    return g_str_has_prefix(target, "http://") || g_str_has_prefix(target, "https://");
+}
+
+bool ponder_kb_add(const char *target, const char *const *inputs,
+                   const ponder_kb_add_options *options, ponder_kb_changes *changes,
+                   ponder_error *err)
+{
+    options = options ? options : &(const ponder_kb_add_options){0};
+    changes = changes ? changes : &(ponder_kb_changes){0};
+    *changes = (ponder_kb_changes){0};
+    /* A mistyped name should not leave an empty base behind. */
+    for (const char *const *path = inputs; *path; path++)
+        if (strcmp(*path, "-") != 0 && access(*path, R_OK) != 0)
+            return error_set(err, PONDER_ERROR_INPUT, "cannot read %s: %s", *path,
+                             g_strerror(errno));
+    if (options->embed > PONDER_EMBED_ALL)
+        return error_set(err, PONDER_ERROR_INPUT, "`embed` is not one of its values");
+    if (is_url(target) && (options->embed > PONDER_EMBED_NONE || options->encoder.name))
+        return error_set(err, PONDER_ERROR_INPUT,
+                         "an OpenSearch index holds no vectors; leave out --embed and --encoder");
+
+    g_autoptr(sink) out = is_url(target) ? opensearch_sink_open(target, options->cancel, err)
+                                         : kb_sink_open(target, options, encoder_open, err);
+    g_autofree char *own_path = is_url(target) ? NULL : ingest_origin(target);
+    return out && ingest_all(out, inputs, own_path, options, changes, err);
+}
+
+/* A sink removes only by a prefix or by replacing, and cannot say what a replaced file held. */
+static bool remove_from_index(const char *url, const char *origin, uint64_t *removed,
+                              const ponder_cancel *cancel, ponder_error *err)
+{
+    g_autoptr(sink) out = opensearch_sink_open(url, cancel, err);
+    g_autoptr(GHashTable) none = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *folder = g_build_filename(origin, "/", NULL);
+    bool unchanged = false;
+    if (!out || !out->methods->prune(out, folder, none, removed, err))
+        return false;
+    *removed = MAX(*removed, 1);
+    return out->methods->begin(out, origin, NULL, &unchanged, err) && out->methods->end(out, err) &&
+           out->methods->commit(out, err);
+}
+
+bool ponder_kb_remove(const char *target, const char *source, uint64_t *files_removed,
+                      const ponder_cancel *cancel, ponder_error *err)
+{
+    if (!*source)
+        return error_set(err, PONDER_ERROR_INPUT, "name the file or folder to remove");
+    uint64_t removed = 0;
+    g_autofree char *origin =
+        g_str_has_prefix(source, "stdin:") ? g_strdup(source) : ingest_origin(source);
+    if (!(is_url(target) ? remove_from_index : kb_remove)(target, origin, &removed, cancel, err))
+        return false;
+    if (files_removed)
+        *files_removed = removed;
+    return removed > 0 || error_set(err, PONDER_ERROR_INPUT,
+                                    "nothing in the base came from %s; `ponder kb stats BASE "
+                                    "--sources` lists what did",
+                                    origin);
+}
