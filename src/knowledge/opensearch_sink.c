@@ -187,10 +187,10 @@ static bool put(struct sink *sink, const struct entry *entry, ponder_error *err)
     struct writer *self = (struct writer *)sink;
     bool pair = entry->kind == PONDER_PAIRS;
     g_autofree char *page = pair ? NULL : opensearch_key(entry->title);
-    json_t *fields =
-        json_pack("{ss ss* ss ss ss* ss* sI sO*}", "kind", pair ? "pair" : "passage", "id",
-                  entry->id, "title", entry->title, "text", entry->text, "page", page, "url",
-                  entry->url, "position", self->position++, "details", entry->details);
+    json_t *fields = json_pack("{ss ss* ss ss ss* ss* sI sO*}", "kind", pair ? "pair" : "passage",
+                               "id", entry->id, "title", entry->title, "text", entry->text, "page",
+                               page, "url", entry->url ? entry->url : entry->origin, "position",
+                               self->position++, "details", entry->details);
     return write_document(self, fields, err);
 }
 

@@ -16,6 +16,8 @@
 /* TextExtracts gives no more introductions than this in one reply. */
 #define MAX_PAGES 20
 #define MAX_RATIONED_QUERIES 4
+/* A query of more key words is hardly ever within one title. */
+#define MAX_TITLE_WORDS 4
 /* What a title adds, in words of the question, if the question holds all of it. */
 #define NAMED_TITLE_BONUS 4.0
 
@@ -185,10 +187,13 @@ static bool gather_ranked(lookup *self, const wiki_queries *queries, ponder_erro
 static bool gather_unranked(lookup *self, const wiki_queries *queries, size_t limit,
                             ponder_error *err)
 {
-    for (size_t i = 0; i < queries->ladder->len && self->candidates->len < limit; i++)
-        if (!gather(self, queries->ladder->pdata[i], false, err) ||
-            !gather(self, queries->ladder->pdata[i], true, err))
+    for (size_t i = 0; i < queries->ladder->len && self->candidates->len < limit; i++) {
+        const char *query = queries->ladder->pdata[i];
+        g_auto(GStrv) words = g_strsplit(query, " ", -1);
+        if (!gather(self, query, false, err) ||
+            (g_strv_length(words) <= MAX_TITLE_WORDS && !gather(self, query, true, err)))
             return false;
+    }
     for (size_t i = 0; i < queries->names->len; i++)
         if (!gather(self, queries->names->pdata[i], true, err))
             return false;
