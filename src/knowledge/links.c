@@ -8,16 +8,18 @@
 
 #include "knowledge/ranking.h"
 
-#define QUERY_GAIN TUNE("QG", 0.8)
-#define NAMING_PASSAGES ((size_t)TUNE("NP", 5))
-#define PULL_BASE TUNE("PB", 0.5)
-#define PULL_PER_MISSING_TERMS TUNE("PR", 2)
-#define PULL_MAX TUNE("PM", 0.99)
+#define QUERY_GAIN 0.9
+#define NAMING_PASSAGES 3
+#define PULL_BASE 0.5
+#define PULL_PER_MISSING_TERMS 2
+#define PULL_MAX 0.99
 /* Each further passage of one name gets this share of the gain of the one before it. */
-#define SAME_NAME_DECAY TUNE("DECAY", 0.7)
+#define SAME_NAME_DECAY 0.6
 /* How many passages of one name are read, besides those that are candidates already. */
 #define PASSAGES_PER_NAME 6
 #define NAME_MIN_WORTH 0.2
+/* A name in lower case is often just a word. */
+#define LOWER_CASE_WORTH 0.5
 
 struct mention {
     char *name;
@@ -75,7 +77,7 @@ static double worth_of(ranking *self, const struct token *tokens, size_t count)
             sum += ranking_idf(self, tokens[i].term);
         is_lower &= (tokens[i].flags & TOKEN_LOWER) != 0;
     }
-    return fmin(1, sum / log(self->entries + 1)) * (is_lower ? TUNE("LOWER", 1) : 1);
+    return fmin(1, sum / log(self->entries + 1)) * (is_lower ? LOWER_CASE_WORTH : 1);
 }
 
 static GArray *find_mentions(ranking *self, const GArray *all, size_t from)
@@ -145,9 +147,8 @@ static int most_useful_first(const void *a, const void *b, void *data)
     return (first < second) - (first > second);
 }
 
-/* `naming` is NULL for the query itself. `before` holds the scores from before this stage. */
-static void follow(ranking *self, const struct candidate *naming, double naming_score,
-                   const struct mention *mention)
+/* `naming` is NULL for the query itself. */
+static void follow(ranking *self, const struct candidate *naming, const struct mention *mention)
 {
     g_autoptr(GPtrArray) named = named_passages(self, mention->name);
     g_ptr_array_sort_with_data(named, most_useful_first, &(struct viewpoint){self, naming});
@@ -161,7 +162,8 @@ static void follow(ranking *self, const struct candidate *naming, double naming_
             double reason =
                 PULL_BASE + PULL_PER_MISSING_TERMS * missing_terms(self, naming, target);
             double own = target->words + target->named;
-            double pulled = own + fmin(PULL_MAX, worth * reason) * (naming_score - own);
+            double pulled =
+                own + fmin(PULL_MAX, worth * reason) * (naming->words + naming->named - own);
             target->score = fmax(target->score, pulled);
         }
     }
@@ -172,11 +174,8 @@ static void follow_all(ranking *self, const struct candidate *naming)
     g_autoptr(GArray) mentions =
         naming ? find_mentions(self, naming->text.tokens, naming->text.in_title)
                : find_mentions(self, self->query, 0);
-    double score = naming ? naming->words + naming->named : 0;
-    if (naming && TUNE("CHAIN", 0))
-        score = naming->score;
     for (size_t i = 0; i < mentions->len; i++)
-        follow(self, naming, score, &g_array_index(mentions, struct mention, i));
+        follow(self, naming, &g_array_index(mentions, struct mention, i));
 }
 
 void ranking_follow_links(ranking *self)
@@ -184,9 +183,6 @@ void ranking_follow_links(ranking *self)
     follow_all(self, NULL);
     ranking_sort(self);
     size_t count = MIN(self->candidates->len, NAMING_PASSAGES);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         follow_all(self, self->candidates->pdata[i]);
-        if (TUNE("CHAIN", 0))
-            ranking_sort(self);
-    }
 }

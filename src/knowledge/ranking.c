@@ -3,9 +3,9 @@
 #include <string.h>
 
 /* The most entries that are read from FTS5's lists for one query. */
-#define POSTINGS_BUDGET ((int64_t)TUNE("BUDGET", 30000))
+#define POSTINGS_BUDGET 30000
 /* How many candidates beyond the limit are scored exactly. */
-#define SPARE_CANDIDATES ((size_t)TUNE("SPARE", 40))
+#define SPARE_CANDIDATES 25
 /* Of a longer query, the rarest terms count. */
 #define QUERY_MAX_TERMS 128
 

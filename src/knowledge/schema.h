@@ -23,7 +23,8 @@
     "    WITHOUT ROWID;"                                                                           \
     "CREATE VIRTUAL TABLE postings USING fts5 (tokens, content = '', detail = none,"               \
     "    columnsize = 0, tokenize = \"ascii tokenchars '+#.'\");"                                  \
-    "INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432);"                         \
+    "INSERT INTO postings (postings, rank) VALUES ('hashsize', 8000000), ('automerge', 16),"       \
+    "    ('crisismerge', 64);"                                                                     \
     "CREATE TABLE vectors (block INTEGER PRIMARY KEY, origin INTEGER NOT NULL,"                    \
     "    kind INTEGER NOT NULL, last_entry INTEGER NOT NULL, entries BLOB NOT NULL,"               \
     "    data BLOB NOT NULL);"                                                                     \

@@ -15,7 +15,8 @@
 
 #define CHUNK_MAX_BYTES 35
 #define CHUNK_MAX_TOKENS 3
-#define CHUNK_SLOTS (1 << 16)
+#define CHUNK_SLOTS (1 << 18)
+#define SPANS_AHEAD 32
 /* Longer words, such as hashes, are told apart by their start. */
 #define WORD_MAX_UNITS 64
 /* NFKC makes at most 18 characters of one. */
@@ -42,7 +43,7 @@ static const struct {
     {USCRIPT_ARABIC, "arabic"}, {USCRIPT_DEVANAGARI, "hindi"},
 };
 
-/* One slot of a direct-mapped cache, and one line of the processor's. */
+/* One slot of a direct-mapped cache. */
 struct chunk {
     char text[CHUNK_MAX_BYTES];
     uint8_t length, count, flags[CHUNK_MAX_TOKENS];
@@ -88,7 +89,8 @@ void analyzer_forget(analyzer *self)
     g_hash_table_remove_all(self->terms_by_text);
     g_ptr_array_set_size(self->terms, 0);
     g_ptr_array_set_size(self->blocks, 0);
-    memset(self->chunks, 0, CHUNK_SLOTS * sizeof *self->chunks);
+    g_free(self->chunks);
+    self->chunks = g_new0(struct chunk, CHUNK_SLOTS);
 }
 
 void analyzer_free(analyzer *self)
@@ -307,21 +309,29 @@ static void split_chunk(analyzer *self, const char *text, size_t length, GArray 
     }
 }
 
-static void add_chunk(analyzer *self, const char *text, size_t length, uint32_t hash,
-                      GArray *tokens)
+/* A stretch of text between white space, and the slot where it may be remembered. */
+struct span {
+    const char *text;
+    size_t length;
+    struct chunk *chunk;
+};
+
+static void add_chunk(analyzer *self, const struct span *span, GArray *tokens)
 {
-    struct chunk *chunk = &self->chunks[(hash * 0x9E3779B1U >> 8) % CHUNK_SLOTS];
-    if (chunk->length == length && memcmp(chunk->text, text, length) == 0) {
-        for (size_t i = 0; i < chunk->count; i++)
+    struct chunk *chunk = span->chunk;
+    if (chunk->length == span->length && memcmp(chunk->text, span->text, span->length) == 0) {
+        for (size_t i = 0; i < chunk->count; i++) {
+            __builtin_prefetch(chunk->terms[i]);
             g_array_append_vals(tokens, &(struct token){chunk->terms[i], chunk->flags[i]}, 1);
+        }
         return;
     }
     guint first = tokens->len;
-    split_chunk(self, text, length, tokens);
-    if (length > sizeof chunk->text || tokens->len - first > CHUNK_MAX_TOKENS)
+    split_chunk(self, span->text, span->length, tokens);
+    if (span->length > sizeof chunk->text || tokens->len - first > CHUNK_MAX_TOKENS)
         return;
-    memcpy(chunk->text, text, length);
-    chunk->length = length;
+    memcpy(chunk->text, span->text, span->length);
+    chunk->length = span->length;
     chunk->count = tokens->len - first;
     for (size_t i = 0; i < chunk->count; i++) {
         const struct token *token = &g_array_index(tokens, struct token, first + i);
@@ -330,18 +340,26 @@ static void add_chunk(analyzer *self, const char *text, size_t length, uint32_t 
     }
 }
 
+/* The cache is larger than the processor's, so a row of slots is fetched before any is read. */
 void analyzer_split(analyzer *self, const char *text, size_t length, GArray *tokens)
 {
     const unsigned char *p = (const unsigned char *)text, *end = p + length;
     while (p < end) {
-        const unsigned char *start = p;
-        uint32_t hash = 0;
-        for (; p<end && * p> ' '; p++)
-            hash = hash * 131 + *p;
-        if (p == start)
-            p++;
-        else
-            add_chunk(self, (const char *)start, p - start, hash, tokens);
+        struct span spans[SPANS_AHEAD];
+        size_t count = 0;
+        for (; p < end && count < SPANS_AHEAD; p += p < end) {
+            const unsigned char *start = p;
+            uint64_t hash = 0;
+            for (; p<end && * p> ' '; p++)
+                hash = hash * 257 + *p;
+            struct chunk *chunk = &self->chunks[(hash * 0x9E3779B97F4A7C15U >> 40) % CHUNK_SLOTS];
+            __builtin_prefetch(chunk);
+            __builtin_prefetch(&chunk->terms[CHUNK_MAX_TOKENS - 1]);
+            spans[count] = (struct span){(const char *)start, p - start, chunk};
+            count += p > start;
+        }
+        for (size_t i = 0; i < count; i++)
+            add_chunk(self, &spans[i], tokens);
     }
 }
 

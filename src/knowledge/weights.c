@@ -48,7 +48,7 @@ void title_names(analyzer *words, const char *title, GPtrArray *names)
 {
     static const char *const qualifiers[] = {TITLE_SEPARATOR, " (", "（", ", "};
     add_name(words, title, strlen(title), names);
-    for (size_t i = 0; i < G_N_ELEMENTS(qualifiers) - (TUNE("COMMA", 0) == 0); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(qualifiers); i++) {
         const char *qualifier = strstr(title, qualifiers[i]);
         if (qualifier)
             add_name(words, title, qualifier - title, names);

@@ -25,10 +25,10 @@ static inline double tune(const char *name, double value)
         v_;                                                                                        \
     })
 
-#define BM25_K1 TUNE("K1", 1.2)
-#define BM25_B TUNE("B", 0.75)
+#define BM25_K1 0.9
+#define BM25_B 0.6
 /* How many times a word counts when it stands in a title or a question. */
-#define TITLE_WEIGHT ((int)TUNE("TW", 2))
+#define TITLE_WEIGHT 2
 #define LEVELS 4
 
 static inline double weight_of(double count, double words, double usual_words)
@@ -43,12 +43,12 @@ static inline double idf_of(double entries_with_term, double entries)
 
 static inline int level_of(double weight)
 {
-    return (weight >= 0.87) + (weight >= 1.15) + (weight >= 1.48);
+    return (weight >= 0.92) + (weight >= 1.12) + (weight >= 1.39);
 }
 
 static inline double level_weight(int level)
 {
-    return (const double[LEVELS]){0.72, 1.01, 1.3, 1.68}[level];
+    return (const double[LEVELS]){0.82, 1.02, 1.25, 1.52}[level];
 }
 
 /* 0 for passages, 1 for pairs. */
