@@ -1,69 +1,169 @@
 #include "math/answer.h"
 
-#include <glib.h>
 #include <string.h>
 
-static char *last_box(const char *text)
-{
-    const char *box = g_strrstr(text, "\\boxed{");
-    if (!box)
-        return NULL;
-    const char *start = box + strlen("\\boxed{");
-    int depth = 1;
-    for (const char *p = start; *p; p++) {
-        depth += (*p == '{') - (*p == '}');
-        if (depth == 0)
-            return g_strndup(start, p - start);
-    }
-    return NULL;
-}
+#include "base/error.h"
+#include "math/compare.h"
+#include "math/find.h"
+#include "math/parse.h"
+#include "math/span.h"
 
-/* The first or the last number in the text. */
-static char *number_in(const char *text, bool first)
-{
-    char *found = NULL;
-    for (const char *p = text; *p && !(first && found); p++) {
-        if (!g_ascii_isdigit(*p))
-            continue;
-        const char *start = p > text && p[-1] == '-' ? p - 1 : p;
-        while (g_ascii_isdigit(p[1]) || (p[1] && strchr(".,/", p[1]) && g_ascii_isdigit(p[2])))
-            p++;
-        g_free(found);
-        found = g_strndup(start, p + 1 - start);
-    }
-    return found;
-}
+enum { MAX_READINGS = 4 };
+
+/* An answer as text, and as a tree for each way to read it. The first is the usual way. */
+struct readings {
+    const struct node *text;
+    const struct node *trees[MAX_READINGS];
+    int count;
+};
 
 char *answer_find(const char *text, bool *stated)
 {
-    const char *thought_end = g_strrstr(text, "</think>");
-    if (thought_end)
-        text = thought_end;
-    const char *marker = g_strrstr(text, "####");
-    if (!marker)
-        marker = g_strrstr(text, "answer is");
-    char *answer = last_box(text);
-    if (!answer && marker)
-        answer = number_in(marker, true);
+    g_autofree char *visible = find_visible_text(text);
+    char *answer = visible ? find_stated_answer(visible) : NULL;
     if (stated)
         *stated = answer != NULL;
-    return answer ? answer : number_in(text, false);
+    return answer || !visible ? answer : find_last_result(visible);
+}
+
+/* Like answer_find(), but the text may also be an answer already. Empty if it has none. */
+static char *answer_of(char *visible)
+{
+    char *answer = find_stated_answer(visible);
+    if (answer)
+        return answer;
+    size_t length = strlen(g_strstrip(visible));
+    if (length <= MAX_ANSWER_BYTES) {
+        g_auto(token_list) tokens = tokens_read(visible, length, READ_LETTER_UNITS);
+        if (span_is_bare(&tokens))
+            return g_strdup(visible);
+    } else if (!strchr(visible, ' ')) {
+        return g_strdup(visible); /* one long formula, whose last number would mislead */
+    }
+    answer = find_last_result(visible);
+    return answer ? answer : g_strdup(visible);
+}
+
+/* Drops punctuation at the end, and the working before a last "⇒". Returns the first token. */
+static const struct token *trim(token_list *tokens, int *count)
+{
+    struct token *first = tokens->at, *end = first + tokens->count;
+    while (end > first && (end[-1].kind == T_STOP || end[-1].kind == T_NEWLINE ||
+                           end[-1].kind == T_COMMA || end[-1].kind == T_SEMICOLON))
+        (--end)->kind = T_END;
+    for (struct token *t = first; t < end; t++)
+        if (t->kind == T_IMPLIES || (t == first && t->kind == T_RELATION && t->code <= REL_ABOUT))
+            first = t + 1;
+    *count = (int)(end - first);
+    return first;
+}
+
+/* A left side that is outside the grammar, such as an integral, does not hide the result. */
+static const struct node *parse_result(forest *trees, const struct token *first, int count)
+{
+    const struct node *tree = parse_answer(trees, first, count);
+    for (int i = count - 1; !tree && i > 0; i--)
+        if (token_is(first + i, T_RELATION, REL_EQ))
+            return node_binary(trees, N_RELATION, REL_EQ, parse_as_text(trees, first, i),
+                               parse_answer(trees, first + i + 1, count - i - 1));
+    return tree;
+}
+
+/* `forbidden` is a set of readings not to try. */
+static struct readings read_answer(forest *trees, const char *answer, unsigned forbidden)
+{
+    static const unsigned ways[MAX_READINGS] = {0, READ_DECIMAL_COMMA, READ_LIST_COMMA,
+                                                READ_LETTER_UNITS};
+    struct readings readings = {0};
+    unsigned ambiguities = 0;
+    for (int i = 0; i < MAX_READINGS; i++) {
+        if (i > 0 && !(ambiguities & ways[i] & ~forbidden))
+            continue;
+        /* "2,5 m" needs both of its other readings at once. */
+        unsigned way = ways[i] | (ways[i] == READ_DECIMAL_COMMA ? READ_LETTER_UNITS : 0);
+        g_auto(token_list) tokens = tokens_read(answer, strlen(answer), way);
+        int count;
+        const struct token *first = trim(&tokens, &count);
+        if (i == 0) {
+            readings.text = count ? parse_as_text(trees, first, count) : NULL;
+            ambiguities = tokens.ambiguities;
+        }
+        readings.trees[readings.count++] = parse_result(trees, first, count);
+    }
+    return readings;
+}
+
+static bool some_reading_agrees(const struct comparison *how, const struct readings *a,
+                                const struct readings *b)
+{
+    if (a->text && b->text && strcmp(a->text->text, b->text->text) == 0)
+        return true;
+    /* One side keeps its usual reading, or 100,200 would be 200,100. */
+    for (int i = 0; i < a->count; i++)
+        for (int k = 0; k < (i == 0 ? b->count : 1); k++)
+            if (compare_trees(how, a->trees[i], b->trees[k]))
+                return true;
+    return false;
+}
+
+static ponder_verdict refuse(ponder_error *err, const char *what, int limit)
+{
+    error_set(err, PONDER_ERROR_INPUT, "%s is longer than %d bytes", what, limit);
+    return PONDER_UNDECIDED;
+}
+
+static ponder_verdict compare_answers(const char *a, const char *b, bool grading, ponder_error *err)
+{
+    if (strcmp(a, b) == 0)
+        return PONDER_EQUAL;
+    if (strlen(a) > MAX_ANSWER_BYTES || strlen(b) > MAX_ANSWER_BYTES)
+        return refuse(err, "an answer", MAX_ANSWER_BYTES);
+
+    g_auto(forest) trees = {0};
+    g_auto(budget) work = budget_new();
+    /* A model may write 6m for six metres; a gold "6m" is six times m. */
+    struct readings first =
+        read_answer(&trees, a, grading && !strchr(a, ' ') ? READ_LETTER_UNITS : 0);
+    struct readings second = read_answer(&trees, b, 0);
+    if (some_reading_agrees(&(struct comparison){&work, &trees, grading}, &first, &second))
+        return PONDER_EQUAL;
+    if (!forest_is_full(&trees) && work.left >= 0 && !work.overflowed)
+        return PONDER_DIFFERENT;
+    error_set(err, PONDER_ERROR_INPUT, "an answer is too large or too deeply nested to work out");
+    return PONDER_UNDECIDED;
 }
 
 bool answer_same(const char *a, const char *b)
 {
     if (!a || !b)
         return false;
-    char *a_end, *b_end;
-    bool same_number = g_ascii_strtod(a, &a_end) == g_ascii_strtod(b, &b_end);
-    return strcmp(a, b) == 0 || (same_number && !*a_end && !*b_end);
+    /* A fixed order makes it symmetric even when the budget runs out. */
+    bool swap = strcmp(a, b) > 0;
+    return compare_answers(swap ? b : a, swap ? a : b, false, NULL) == PONDER_EQUAL;
 }
 
 bool answer_grade(const char *gold, const char *prediction)
 {
-    if (!prediction)
-        return false;
-    g_autofree char *expected = answer_find(gold, NULL);
-    g_autofree char *found = answer_find(prediction, NULL);
-    return answer_same(gold, prediction) || answer_same(expected, found);
+    return prediction && ponder_check(gold, prediction, NULL) == PONDER_EQUAL;
+}
+
+ponder_verdict ponder_check(const char *gold, const char *text, ponder_error *err)
+{
+    g_autofree char *visible_gold = find_visible_text(gold);
+    g_autofree char *visible_text = find_visible_text(text);
+    if (!visible_gold || !visible_text)
+        return refuse(err, "a text", PONDER_CHECK_MAX_BYTES);
+    g_autofree char *expected = answer_of(visible_gold);
+    g_autofree char *found = answer_of(visible_text);
+    return *expected && *found ? compare_answers(expected, found, true, err) : PONDER_DIFFERENT;
+}
+
+char *ponder_answer_find(const char *text)
+{
+    return answer_find(text, NULL);
+}
+
+bool ponder_answer_same(const char *a, const char *b)
+{
+    return answer_same(a, b);
 }

@@ -16,6 +16,6 @@ char *answer_find(const char *text, bool *stated);
 bool answer_same(const char *a, const char *b);
 
 /* Whether `prediction` gives the answer that `gold` does. Each may be a bare answer or a whole
- * solution, and a NULL prediction is wrong. Unlike answer_same(), this is one-sided: a prediction
- * may be more precise than a rounded gold answer, but not less. */
+ * solution, and a NULL prediction is wrong. Unlike answer_same(), this allows for long roundings
+ * and is one-sided: a prediction may restate what was asked, as in "a + b = 7". */
 bool answer_grade(const char *gold, const char *prediction);

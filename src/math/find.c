@@ -1,0 +1,312 @@
+#include "math/find.h"
+
+#include <string.h>
+
+#include "math/span.h"
+
+enum {
+    MAX_BOXES = 64,   /* that make one answer */
+    MAX_BOX_GAP = 80, /* bytes between two such */
+    MAX_GAP_WORDS = 4,
+    MAX_PHRASES = 16,        /* tried from the end, until one is followed by an answer */
+    LOOK_BACK_BYTES = 32768, /* for a last number */
+    UNIT_BYTES = 40,
+};
+
+static size_t prefix_length(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (g_ascii_tolower(*text) == **prefixes &&
+            g_ascii_strncasecmp(text, *prefixes, strlen(*prefixes)) == 0)
+            return strlen(*prefixes);
+    return 0;
+}
+
+#define STARTS_WITH(text, ...) prefix_length(text, (const char *const[]){__VA_ARGS__, NULL})
+
+char *find_visible_text(const char *text)
+{
+    size_t length = strnlen(text, PONDER_CHECK_MAX_BYTES + 1);
+    if (length > PONDER_CHECK_MAX_BYTES)
+        return NULL;
+    char *visible = g_memdup2(text, length + 1);
+    char *opened = NULL, *shown = visible;
+    for (char *p = visible; (p = strchr(p, '<')); p++) {
+        size_t close = STARTS_WITH(p, "</think>", "</thinking>");
+        if (close) { /* a chat template may have opened the block in the prompt */
+            char *from = opened ? opened : shown;
+            memset(from, ' ', p + close - from);
+            opened = NULL;
+            shown = p + close;
+        } else if (!opened && STARTS_WITH(p, "<think>", "<thinking>")) {
+            opened = p;
+        } else if (!opened && STARTS_WITH(p, "<|im_end|>", "<|im_start|>user", "<|eot_id|>",
+                                          "<|endoftext|>")) {
+            opened = p;
+            break;
+        }
+    }
+    if (opened)
+        *opened = '\0';
+    return visible;
+}
+
+static unsigned readings_of(const char *text)
+{
+    return tokens_prose_readings(text, strlen(text));
+}
+
+/* In Russian 3,4 is one number. The answer must keep that meaning once it is out of its text. */
+static char *with_decimal_points(char *answer, unsigned readings)
+{
+    if (!answer || !(readings & READ_RUSSIAN) || strlen(answer) > MAX_ANSWER_BYTES)
+        return answer;
+    g_auto(token_list) tokens = tokens_read(answer, strlen(answer), readings & ~READ_PROSE);
+    for (const struct token *t = tokens.at; t->kind != T_END; t++) {
+        char *comma =
+            t->kind == T_NUMBER ? memchr(answer + t->start, ',', t->end - t->start) : NULL;
+        if (comma && g_ascii_isdigit(comma[1]) && memchr(t->text, '.', t->length) &&
+            !memchr(answer + t->start, '.', t->end - t->start))
+            *comma = '.';
+    }
+    return answer;
+}
+
+/* ---- Boxes ---- */
+
+struct box {
+    const char *start, *content, *content_end, *end;
+};
+
+/* Reads the box at `start`. One that is never closed ends with its line. */
+static struct box read_box(const char *start, const char *limit)
+{
+    const char *p = start + strcspn(start, "x") + 1;
+    p += STARTS_WITH(p, "ed");
+    p += strspn(p, " ");
+    if (*p != '{') { /* \boxed 5 */
+        const char *end = p + MIN(strcspn(p, " $\\\n"), (size_t)(limit - p));
+        return (struct box){start, p, g_ascii_isdigit(*p) ? end : p, end};
+    }
+    const char *content = ++p, *line_end = NULL;
+    for (int depth = 1; p < limit; p++) {
+        if (*p == '\\' && p + 1 < limit)
+            p++;
+        else if (*p == '\n' && !line_end)
+            line_end = p;
+        else if ((depth += (*p == '{') - (*p == '}')) == 0)
+            return (struct box){start, content, p, p + 1};
+    }
+    return (struct box){start, content, line_end ? line_end : limit, line_end ? line_end : limit};
+}
+
+/* The last box before `limit` that is not empty; its `start` is NULL if there is none. */
+static struct box last_box(const char *text, const char *limit)
+{
+    for (const char *p = limit; p > text;) {
+        if (*--p != '\\' || (p[1] != 'b' && p[1] != 'f') || !STARTS_WITH(p, "\\boxed", "\\fbox"))
+            continue;
+        struct box box = read_box(p, limit);
+        if (box.content + strspn(box.content, " \n") < box.content_end)
+            return box;
+        limit = p;
+    }
+    return (struct box){0};
+}
+
+/* Whether two boxes are parts of one answer, rather than an attempt and its correction. */
+static bool joins_boxes(const char *gap, size_t length)
+{
+    if (length > MAX_BOX_GAP)
+        return false;
+    g_auto(token_list) tokens = tokens_read(gap, length, 0);
+    int words = 0;
+    bool after_and = false;
+    for (const struct token *t = tokens.at; t->kind != T_END; t++) {
+        if (t->kind == T_STOP || t->kind == T_IMPLIES || token_is(t, T_WORD, ROLE_NOT))
+            return false;
+        words += token_is_word(t);
+        after_and = t->kind == T_CONJUNCTION || (after_and && !token_is_word(t));
+    }
+    return after_and ? words <= MAX_GAP_WORDS : words == 0 && !g_strstr_len(gap, length, "\n\n");
+}
+
+static char *content_of(struct box box)
+{
+    return g_strstrip(g_strndup(box.content, box.content_end - box.content));
+}
+
+static char *boxed_answer(const char *text, struct box box, unsigned readings)
+{
+    char *answer = content_of(box);
+    g_autofree char *unit =
+        span_leading_unit(box.end, MIN(strcspn(box.end, ".,\n"), UNIT_BYTES), readings);
+    for (int i = 1; i < MAX_BOXES && strlen(answer) <= MAX_ANSWER_BYTES; i++) {
+        const char *from = box.start - MIN(box.start - text, MAX_BOX_GAP + MAX_ANSWER_BYTES);
+        struct box earlier = last_box(from, box.start);
+        if (!earlier.start || !joins_boxes(earlier.end, box.start - earlier.end))
+            break;
+        g_autofree char *item = content_of(earlier);
+        g_autofree char *rest = answer;
+        answer = strcmp(item, rest) == 0 ? g_strdup(rest) : g_strconcat(item, ", ", rest, NULL);
+        box = earlier;
+    }
+    if (!unit || !*answer || !g_ascii_isdigit(answer[strlen(answer) - 1]))
+        return answer;
+    g_autofree char *amount = answer;
+    return g_strconcat(amount, " ", unit, NULL);
+}
+
+/* ---- Phrases ---- */
+
+static const char *after_markup(const char *p)
+{
+    for (int i = 0; i < 8 && *p && strchr(" *_}", *p); i++)
+        p++;
+    return p;
+}
+
+static bool starts_line(const char *text, const char *p)
+{
+    for (int i = 0; i < 16 && p > text && strchr(" *#", p[-1]); i++)
+        p--;
+    return p == text || p[-1] == '\n';
+}
+
+static bool is_last_line(const char *p)
+{
+    p += strcspn(p, "\n");
+    return !p[strspn(p, " \r\n")];
+}
+
+/* The end of "answer is", "Answer:", "answer to the problem is" or a heading "Final Answer". */
+static const char *after_english(const char *text, const char *word)
+{
+    const char *p = after_markup(word + strlen("answer") + (word[strlen("answer")] == 's'));
+    if (word > text && word[-1] == '<' && *p == '>')
+        return p + 1;
+    size_t about = STARTS_WITH(p, "to the question ", "to the problem ", "to this question ",
+                               "to this problem ");
+    size_t verb = STARTS_WITH(p + about, "is", "are", "should be", "would be", "will be", "must be",
+                              "seems to be");
+    if (verb && !g_ascii_isalpha(p[about + verb]))
+        return p + about + verb;
+    bool is_final = word - text >= 6 && STARTS_WITH(word - 6, "final ");
+    bool is_heading = starts_line(text, is_final ? word - 6 : word);
+    return *p == ':' || *p == '=' ||
+                   (is_heading && (*p == '\n' || *p == '\r' || *p == '\\' || *p == '$'))
+               ? p
+               : NULL;
+}
+
+/* "#### 72" ends a solution; "#### 2. Add the rest" is a heading within one. */
+static const char *after_hashes(const char *p)
+{
+    p += strspn(p, "# ");
+    size_t digits = strspn(p, "0123456789");
+    bool is_heading = g_ascii_isalpha(*p) || *p == '*' || (*p & 0x80) ||
+                      (digits && p[digits] && strchr(".):", p[digits]) && p[digits + 1] == ' ');
+    return is_heading && !is_last_line(p) ? NULL : p;
+}
+
+/* The end of the phrase at `p` that announces an answer, or NULL. */
+static const char *after_phrase(const char *text, const char *p)
+{
+    size_t length;
+    if (STARTS_WITH(p, "answer"))
+        return after_english(text, p);
+    if (STARTS_WITH(p, "####") && (p == text || p[-1] != '#'))
+        return after_hashes(p);
+    if (p[0] == 'A' && p[1] == ':')
+        return starts_line(text, p) && is_last_line(p) ? p + 1 : NULL;
+    if ((length = STARTS_WITH(p, "Ответ", "ответ", "ОТВЕТ"))) {
+        p = after_markup(p + length);
+        p += STARTS_WITH(p, "—", "–", "- ", "равен", "будет");
+        return g_unichar_isalpha(g_utf8_get_char_validated(p, -1)) || *p == '.' || *p == ',' ? NULL
+                                                                                             : p;
+    }
+    if ((length = STARTS_WITH(p, "答案", "答", "故选"))) {
+        const char *next = after_markup(p + length);
+        size_t verb = STARTS_WITH(next, "是", "为", "為", "就是", "应该是", "应为", "：", ":");
+        return verb || STARTS_WITH(p, "故选") ? next + verb : NULL;
+    }
+    return NULL;
+}
+
+/* "Check the answer: 15 * 4 = 60" states nothing. */
+static bool is_in_check(const char *text, const char *phrase)
+{
+    const char *start = phrase;
+    while (start > text && phrase - start < 24 && !strchr(".,:\n", start[-1]))
+        start--;
+    for (const char *p = start; p < phrase; p++)
+        if (STARTS_WITH(p, "check", "verify", "if the ", "Провер", "провер", "验"))
+            return true;
+    return false;
+}
+
+/* The line that holds what follows a phrase, with any displayed formula that starts on it. */
+static size_t clause_length(const char *start)
+{
+    const char *p = start + strspn(start, " *:\r\n");
+    p += STARTS_WITH(p, "：");
+    p += strspn(p, " *\r\n");
+    size_t most = strnlen(p, MAX_ANSWER_BYTES);
+    const char *end = memchr(p, '\n', most);
+    if (end && STARTS_WITH(p, "\\[", "$$", "\\begin"))
+        end = g_strstr_len(p, most, "\n\n");
+    const char *tag = g_strstr_len(p, end ? (size_t)(end - p) : most, "</");
+    return (tag ? tag : end ? end : p + most) - start;
+}
+
+/* Only these bytes start a phrase, which keeps the scan quick. */
+static bool may_start_phrase(const char *p)
+{
+    return ((*p | 0x20) == 'a' && ((p[1] | 0x20) == 'n' || p[1] == ':')) ||
+           (*p == '#' && p[1] == '#') || *p == '\xD0' || *p == '\xE7' || *p == '\xE6';
+}
+
+/* The answer after the last phrase from `from` on that has one. */
+static char *phrased_answer(const char *text, const char *from, unsigned readings, bool direct)
+{
+    int tried = 0;
+    for (const char *p = from + strlen(from); p > from && tried < MAX_PHRASES;) {
+        const char *rest = may_start_phrase(--p) ? after_phrase(text, p) : NULL;
+        tried += rest != NULL;
+        if (!rest || is_in_check(text, p))
+            continue;
+        size_t length = clause_length(rest);
+        char *answer = length < 2 * MAX_ANSWER_BYTES
+                           ? span_after_phrase(rest, length, readings, direct)
+                           : NULL;
+        if (answer)
+            return answer;
+    }
+    return NULL;
+}
+
+char *find_stated_answer(const char *text)
+{
+    unsigned readings = readings_of(text);
+    struct box box = strchr(text, '\\') ? last_box(text, text + strlen(text)) : (struct box){0};
+    char *answer = phrased_answer(text, box.start ? box.end : text, readings, box.start != NULL);
+    if (!answer && box.start)
+        answer = boxed_answer(text, box, readings);
+    return with_decimal_points(answer, readings);
+}
+
+char *find_last_result(const char *text)
+{
+    unsigned readings = readings_of(text);
+    const char *end = text + strlen(text), *earliest = end - MIN(end - text, LOOK_BACK_BYTES);
+    while (end > earliest) {
+        const char *start = end - 1;
+        while (start > earliest && !(start[0] == '\n' && start[-1] == '\n'))
+            start--;
+        char *answer = span_last(start, end - start, readings);
+        if (answer)
+            return with_decimal_points(answer, readings);
+        end = start;
+    }
+    return NULL;
+}

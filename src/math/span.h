@@ -1,0 +1,20 @@
+/* Picking the answer out of prose: the runs of tokens that are mathematics, and the best of them.
+ */
+#pragma once
+
+#include "math/token.h"
+
+/* Each returns the answer without its dollar signs, or NULL. */
+
+/* The answer that follows a phrase such as "the answer is", in the first sentence of `text`. With
+ * `direct`, it must come at once. */
+char *span_after_phrase(const char *text, size_t length, unsigned readings, bool direct);
+
+/* The result of the last sentence that has one. */
+char *span_last(const char *text, size_t length, unsigned readings);
+
+/* The unit with which `text` starts, as after a box. */
+char *span_leading_unit(const char *text, size_t length, unsigned readings);
+
+/* Whether the tokens are an answer and nothing more, such as "5 apples" or "x = 1 or x = 2". */
+bool span_is_bare(const token_list *tokens);

@@ -1,0 +1,375 @@
+/* Checking the arithmetic of a worked solution.
+ *
+ * At each "=", the sum before it and the result after it are cut out of their sentence and given
+ * to the parser of answers, which takes words after a number as its label. A step is false only if
+ * no fair reading makes it true: calling a sound step false misleads more than missing one. */
+#include <string.h>
+
+#include "base/error.h"
+#include "math/evaluate.h"
+#include "math/find.h"
+#include "math/parse.h"
+#include "math/vocabulary.h"
+
+enum {
+    MAX_SOLUTION_BYTES = 128 * 1024,
+    MAX_SIDE_TOKENS = 200,
+    TOKEN_STEPS = 2, /* the work of cutting and parsing one */
+    PADDING = 4,
+};
+
+/* The tokens on one side of an "=". */
+struct side {
+    const struct token *first, *end;
+};
+
+struct checker {
+    budget work;
+    GArray *found;
+};
+
+/* ---- Cutting a step out of its sentence ---- */
+
+static bool is_arithmetic(const struct token *t)
+{
+    return t->kind == T_SIGN || t->kind == T_PRODUCT || t->kind == T_POWER ||
+           (t->kind == T_COLON && t->spaced && t[1].spaced && t[-1].kind == T_NUMBER &&
+            t[1].kind == T_NUMBER); /* Russian 12 : 4 */
+}
+
+/* The "of" in "25% of 80" and "3/4 of the 12". */
+static bool is_of_product(const struct token *t)
+{
+    if (!token_is(t, T_WORD, ROLE_OF) ||
+        !token_starts_value(t + 1 + token_is(t + 1, T_WORD, ROLE_KNOWN)))
+        return false;
+    bool after_percent =
+        t[-1].kind == T_UNIT && vocabulary_unit(t[-1].code)->dimension == DIM_PERCENT;
+    bool after_fraction =
+        t[-1].kind == T_CLOSE || (t[-1].kind == T_NUMBER && token_is(t - 2, T_PRODUCT, '/'));
+    return after_percent || after_fraction;
+}
+
+static void recast_token(struct token *t, enum token_kind kind, int code)
+{
+    t->kind = kind;
+    t->code = code;
+}
+
+/* Gives the tokens of prose the part that they play in a sum. */
+static void recast(token_list *tokens)
+{
+    for (struct token *t = tokens->at; t->kind != T_END; t++) {
+        bool is_ordinal = t->kind == T_NUMBER && token_is(t + 1, T_WORD, ROLE_NONE) &&
+                          !t[1].spaced && t[1].length == 2 && g_ascii_isalpha(t[1].text[0]);
+        bool is_per = token_is(t, T_PRODUCT, '/') &&
+                      (token_is_word(t + 1) || (t[1].kind == T_LETTER && token_is_word(t - 1)));
+        bool is_label = t->kind == T_LETTER && !t->formula && token_is_word(t - 1) &&
+                        (token_is_word(t + 1) || token_is(t - 1, T_WORD, ROLE_PER));
+        bool joins_words = t->kind == T_CONJUNCTION && token_is_word(t - 1) && token_is_word(t + 1);
+        bool is_glued_letter = t->kind == T_UNIT && t->length == 1 && g_ascii_isalpha(t->text[0]) &&
+                               !t->spaced && !t->quoted && t[-1].kind == T_NUMBER;
+        if (is_of_product(t))
+            recast_token(t, T_PRODUCT, '*');
+        else if (is_per)
+            recast_token(t, T_WORD, ROLE_PER);
+        else if (is_ordinal || is_label || joins_words)
+            recast_token(t, T_WORD, ROLE_NONE);
+        else if (is_glued_letter) /* 2m + 3 = 7 */
+            recast_token(t, T_LETTER, t->text[0]);
+    }
+}
+
+/* GSM8K's calculator notes, <<2*3=6>>, stand between an "=" and its result. */
+static const struct token *after_note(const struct token *t)
+{
+    if (!token_is(t, T_OTHER, '<'))
+        return t;
+    for (const struct token *end = t; end->kind != T_END && end < t + MAX_SIDE_TOKENS; end++)
+        if (token_is(end, T_OTHER, '>'))
+            return end + 1;
+    return t;
+}
+
+static bool is_sum_token(const struct token *t)
+{
+    return token_starts_value(t) || token_ends_value(t) || is_arithmetic(t) || t->kind == T_BANG ||
+           t->kind == T_SUBSCRIPT || t->kind == T_BAR;
+}
+
+/* Whether two neighbours, with only labels between them, cannot be parts of one sum. */
+static bool parts_sums(const struct token *left, const struct token *right)
+{
+    if (!token_ends_value(left) || !token_starts_value(right))
+        return false;
+    bool is_compound = right == left + 2 && left[1].kind == T_UNIT && right[1].kind == T_UNIT;
+    if (right > left + 1)
+        return !is_compound;
+    bool is_mixed = token_is(right + 1, T_PRODUCT, '/') && !right[1].spaced;
+    return left->formula != right->formula ||
+           (left->kind == T_NUMBER &&
+            (right->kind == T_CURRENCY || (right->kind == T_NUMBER && !is_mixed)));
+}
+
+/* Whether the words before a sum work on it, as in "half of 8 + 2" or "the total - 5 + 2". */
+static bool is_part_of_more(const struct token *first)
+{
+    const struct token *t = first - 1;
+    if (first->kind == T_SIGN)
+        return (first[1].spaced && !first->formula) || (token_is_word(t) && !first->spaced);
+    if (is_arithmetic(first) || (t->kind == T_COLON && !first->spaced && t[-1].kind == T_NUMBER) ||
+        (t->kind == T_OTHER && t->code == 0 && t->formula == first->formula &&
+         (first->formula || !first->spaced)))
+        return true;
+    while (token_is(t, T_WORD, ROLE_OF) || token_is(t, T_WORD, ROLE_KNOWN))
+        t--;
+    return token_is(t, T_WORD, ROLE_OPERATION);
+}
+
+/* The sum that ends at `end`. It is empty if there is none, or if it is only part of one. */
+static struct side sum_before(const struct token *end)
+{
+    const struct token *first = end;
+    int depth = 0;
+    for (const struct token *t = end - 1; is_sum_token(t) || token_is_word(t); t--) {
+        if (end - t > MAX_SIDE_TOKENS)
+            return (struct side){end, end};
+        if (token_is_word(t))
+            continue;
+        depth += (t->kind == T_CLOSE) - (t->kind == T_OPEN);
+        if (depth < 0 || (first < end && parts_sums(t, first)))
+            break;
+        first = t;
+    }
+    bool is_bullet = token_is(first, T_SIGN, '-') && first[1].spaced &&
+                     (first[-1].kind == T_NEWLINE || first[-1].kind == T_END);
+    while (is_bullet && first < end &&
+           (!is_sum_token(first) || (first->kind == T_SIGN && first[1].spaced)))
+        first++;
+    return (struct side){first < end && is_part_of_more(first) ? end : first, end};
+}
+
+/* The result that starts at `first`, without the words after its unit. With `whole`, it goes on
+ * through any further arithmetic. */
+static struct side result_after(const struct token *first, bool whole)
+{
+    const struct token *end = first, *last = NULL;
+    int depth = 0;
+    for (const struct token *t = first; t < first + MAX_SIDE_TOKENS; t++) {
+        const struct token *skipped = after_note(t);
+        if (skipped > t) {
+            t = skipped - 1;
+            continue;
+        }
+        if (token_is_word(t) && (last || t->kind == T_UNIT)) {
+            end +=
+                end == t && (t->kind == T_UNIT || (t->code >= ROLE_PER && t->code <= ROLE_CUBED));
+            continue;
+        }
+        depth += (t->kind == T_OPEN) - (t->kind == T_CLOSE);
+        bool is_remark =
+            token_is(t, T_OPEN, '(') && t->spaced && last && token_ends_value(last) && !t->formula;
+        bool is_operator = last && depth == 0 && is_arithmetic(t) && t->kind != T_POWER &&
+                           (t->spaced || t->code != '/') && last->kind != T_CURRENCY;
+        if (!is_sum_token(t) || depth < 0 || is_remark || (last && parts_sums(last, t)) ||
+            (is_operator && !whole) || (last && t->kind == T_LETTER && t > last + 1))
+            break;
+        last = t;
+        if (token_ends_value(t))
+            end = t + 1;
+    }
+    return (struct side){first, end};
+}
+
+/* The side's tree, or NULL if it has unknowns or is outside the grammar. */
+static const struct node *parse_side(struct checker *checker, forest *trees, struct side side)
+{
+    struct token tokens[MAX_SIDE_TOKENS + 2 * PADDING];
+    memset(tokens, 0, PADDING * sizeof *tokens);
+    struct token *first = tokens + PADDING, *end = first;
+    for (const struct token *t = side.first; (t = after_note(t)) < side.end; t++) {
+        if (t->kind == T_LETTER || token_is(t, T_WORD, ROLE_MODULO))
+            return NULL;
+        bool is_filler = token_is(t, T_WORD, ROLE_KNOWN) && end > first && is_arithmetic(end - 1);
+        if (!is_filler)
+            *end++ = *t;
+    }
+    memset(end, 0, PADDING * sizeof *end);
+    if (end == first || !budget_spend(&checker->work, TOKEN_STEPS * (end - first)))
+        return NULL;
+    const struct node *tree = parse_answer(trees, first, (int)(end - first));
+    return tree && !tree->has_variable ? tree : NULL;
+}
+
+/* ---- Judging it ---- */
+
+static bool has_operation(struct side side)
+{
+    for (const struct token *t = side.first; t < side.end; t++)
+        if ((is_arithmetic(t) && t > side.first) ||
+            (t->kind >= T_FRACTION && t->kind <= T_BINOMIAL) || t->kind == T_BANG)
+            return true;
+    return false;
+}
+
+static bool has_dimension(const struct node *node, int64_t dimension)
+{
+    bool found = node->kind == N_MEASURE && node->dimension == dimension;
+    for (int i = 0; !found && i < node->count; i++)
+        found = has_dimension(node->child[i], dimension);
+    return found;
+}
+
+/* Whether `stated`, written as `result`, is `exact` or a rounding of it. A quotient may also be
+ * rounded up or down to a whole number of buses, and an endless decimal may be cut short. */
+static bool is_fair(budget *work, const struct node *sum, const value *exact,
+                    const struct node *result, const value *stated)
+{
+    int order;
+    if (!value_compare(work, exact, stated, &order) || order == 0)
+        return true;
+    const struct node *literal = evaluate_literal(result);
+    if (!literal)
+        return false;
+    int places = evaluate_places(literal);
+    bool is_quotient = sum->kind == N_RATIO || (sum->kind == N_ARITHMETIC && sum->code == '/');
+    bool is_cut_short = places > 0 && order == value_sign(exact);
+    return evaluate_is_near(work, exact, stated, places,
+                            is_cut_short || (is_quotient && places == 0) ? 2 : 1);
+}
+
+/* The ways in which a solution may mean the units of a step. */
+struct unit_reading {
+    enum units_as sum, result;
+};
+
+static bool holds(budget *work, const struct node *sum, const struct node *result)
+{
+    static const struct unit_reading readings[] = {
+        {UNITS_PERCENT_ONLY, UNITS_IGNORED},      /* 20% * 50 = 10, and 1/4 * 100 = 25% */
+        {UNITS_IGNORED, UNITS_IGNORED},           /* 100% - 40% = 60% */
+        {UNITS_PERCENT_ONLY, UNITS_PERCENT_ONLY}, /* 1/4 = 25% */
+        {UNITS_CONVERTED, UNITS_CONVERTED},       /* 3 * 20 minutes = 1 hour */
+    };
+    g_auto(value) exact = value_new();
+    g_auto(value) stated = value_new();
+    g_auto(value) scale = value_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(readings); i++) {
+        if (!evaluate((struct point){.work = work, .units = readings[i].sum}, sum, &exact) ||
+            !evaluate((struct point){.work = work}, result, &stated) ||
+            !evaluate((struct point){.work = work, .units = readings[i].result}, result, &scale))
+            return true;
+        /* Rounding is judged in the result's own unit. */
+        if (value_sign(&stated) != 0 && !(value_combine(work, &scale, '/', &stated) &&
+                                          value_combine(work, &exact, '/', &scale)))
+            return true;
+        if (is_fair(work, sum, &exact, result, &stated))
+            return true;
+    }
+    return false;
+}
+
+/* "80 + 10% = 88" adds a tenth of 80, which no reading of the units gives. */
+static bool adds_percentage(const struct node *sum)
+{
+    return sum->kind == N_ARITHMETIC && (sum->code == '+' || sum->code == '-') &&
+           sum->child[1]->kind == N_MEASURE && sum->child[1]->dimension == DIM_PERCENT &&
+           !has_dimension(sum->child[0], DIM_PERCENT);
+}
+
+/* The right result, in the unit of the stated one where the sum has that kind of unit too. */
+static char *right_result(budget *work, const struct node *sum, const struct node *result)
+{
+    const struct node *measure = result->measure;
+    bool adds = sum->kind == N_ARITHMETIC && (sum->code == '+' || sum->code == '-');
+    bool converts = measure && has_dimension(sum, measure->dimension) &&
+                    (adds || measure->dimension == DIM_PERCENT);
+    for (const struct node *part = sum; converts && adds; part = part->child[0]) {
+        bool is_last = part->kind != N_ARITHMETIC || (part->code != '+' && part->code != '-');
+        converts = (is_last ? part : part->child[1])->kind == N_MEASURE;
+        if (is_last)
+            break;
+    }
+    g_auto(value) exact = value_new();
+    g_auto(value) size = value_new();
+    struct point point = {.work = work, .units = converts ? UNITS_CONVERTED : UNITS_PERCENT_ONLY};
+    if (measure && measure->dimension == DIM_PERCENT && adds && !converts)
+        point.units = UNITS_IGNORED;
+    if (!evaluate(point, sum, &exact) || (converts && !(evaluate(point, measure->child[1], &size) &&
+                                                        value_combine(work, &exact, '/', &size))))
+        return NULL;
+    return value_format(work, &exact);
+}
+
+static bool is_qualified(const struct token *end)
+{
+    for (const struct token *t = end;
+         t < end + PADDING && t->kind != T_END && t->kind != T_STOP && t->kind != T_NEWLINE; t++)
+        if (token_is(t, T_WORD, ROLE_MODULO))
+            return true;
+    return end->kind == T_COLON && !end[1].spaced && end[1].kind == T_NUMBER;
+}
+
+static void check_step(struct checker *checker, const struct token *equals)
+{
+    g_auto(forest) trees = {0};
+    struct side left = sum_before(equals);
+    const struct node *sum = has_operation(left) ? parse_side(checker, &trees, left) : NULL;
+    if (!sum || adds_percentage(sum))
+        return;
+    struct side right = result_after(equals + 1, true);
+    const struct node *result = parse_side(checker, &trees, right);
+    if (!result || is_qualified(right.end) || holds(&checker->work, sum, result))
+        return;
+
+    /* A running total: 3 + 4 = 7 * 2 = 14. */
+    struct side head = result_after(equals + 1, false);
+    const struct node *total = head.end < right.end ? parse_side(checker, &trees, head) : NULL;
+    if (total && holds(&checker->work, sum, total))
+        return;
+
+    ponder_false_step step = {left.first->start, right.first->start, right.end[-1].end,
+                              right_result(&checker->work, sum, result)};
+    if (step.value)
+        g_array_append_val(checker->found, step);
+}
+
+ponder_false_steps *ponder_false_steps_find(const char *solution, ponder_error *err)
+{
+    g_autofree char *visible = find_visible_text(solution);
+    size_t skipped = visible ? strspn(visible, " ") : 0;
+    if (!visible || strlen(visible + skipped) > MAX_SOLUTION_BYTES) {
+        error_set(err, PONDER_ERROR_INPUT, "the solution is longer than %d bytes",
+                  MAX_SOLUTION_BYTES);
+        return NULL;
+    }
+    size_t length = strlen(visible);
+    g_auto(token_list) tokens =
+        tokens_read(visible, length, tokens_prose_readings(visible, length));
+    recast(&tokens);
+
+    struct checker checker = {budget_new(), g_array_new(FALSE, FALSE, sizeof(ponder_false_step))};
+    for (const struct token *t = tokens.at; t->kind != T_END && checker.work.left >= 0; t++)
+        if (token_is(t, T_RELATION, REL_EQ))
+            check_step(&checker, t);
+    budget_clear(&checker.work);
+
+    ponder_false_steps *steps = g_new(ponder_false_steps, 1);
+    steps->count = checker.found->len;
+    steps->items = (ponder_false_step *)g_array_free(checker.found, FALSE);
+    if (checker.work.left >= 0)
+        return steps;
+    ponder_false_steps_free(steps);
+    error_set(err, PONDER_ERROR_INPUT, "the solution has too much arithmetic to work out");
+    return NULL;
+}
+
+void ponder_false_steps_free(ponder_false_steps *steps)
+{
+    if (!steps)
+        return;
+    for (size_t i = 0; i < steps->count; i++)
+        g_free(steps->items[i].value);
+    g_free(steps->items);
+    g_free(steps);
+}

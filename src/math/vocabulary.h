@@ -1,0 +1,37 @@
+/* The commands, symbols, words and units that the lexer knows. */
+#pragma once
+
+#include <stdint.h>
+
+#include "math/token.h"
+
+struct meaning {
+    enum token_kind kind;
+    int code;
+};
+
+/* Each base dimension has four bits of its own, so dimensions multiply by adding. */
+#define DIMENSION(n) (INT64_C(1) << (4 * (n)))
+#define DIM_LENGTH DIMENSION(0)
+#define DIM_MASS DIMENSION(1)
+#define DIM_TIME DIMENSION(2)
+#define DIM_MONTHS DIMENSION(3)
+#define DIM_ANGLE DIMENSION(4)
+#define DIM_PERCENT DIMENSION(5)
+/* Units that convert to nothing else, such as currencies, count up from here. */
+#define DIM_OTHER(n) (DIMENSION(6) * (n))
+#define DIM_DOLLARS DIM_OTHER(1)
+
+struct unit {
+    const char *spellings;
+    int64_t dimension;
+    const char *size; /* in base units, as a decimal */
+};
+
+/* What a command, symbol or word means, or NULL. Words match in any case. */
+const struct meaning *vocabulary_find(const char *text, size_t length);
+
+const struct unit *vocabulary_unit(int code);
+
+/* The value of a number that is spelled out in English or Chinese, or -1. */
+int64_t vocabulary_spelled_number(const struct token *tokens, int count);
