@@ -96,15 +96,18 @@ static int index_of(const json_t *list, const char *text, bool (*same)(const cha
     return -1;
 }
 
-static bool same_title(const char *gold, const char *title)
-{
-    return strcmp(gold, title) == 0;
-}
-
-/* The passages of a record that had to be split are "ID#n". */
 static bool same_id(const char *gold, const char *id)
 {
-    return g_str_has_prefix(id, gold) && (id[strlen(gold)] == '\0' || id[strlen(gold)] == '#');
+    return strcmp(gold, id) == 0;
+}
+
+/* HotpotQA spells some titles as "Kenan &amp; Kel", and a wiki does not. */
+static bool same_title(const char *gold, const char *title)
+{
+    g_autoptr(GString) plain = g_string_new(gold);
+    g_string_replace(plain, "&quot;", "\"", 0);
+    g_string_replace(plain, "&amp;", "&", 0);
+    return strcmp(gold, title) == 0 || strcmp(plain->str, title) == 0;
 }
 
 /* Which gold passage an entry is a part of, or -1. */

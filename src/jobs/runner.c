@@ -123,7 +123,7 @@ static char *resume_path(const struct job *job, ponder_error *err)
                   job->resume_folder, g_strerror(errno));
         return NULL;
     }
-    g_autoptr(json_t) whole = json_pack("[O]", job->settings);
+    g_autoptr(json_t) whole = json_pack("[sO]", PONDER_VERSION, job->settings);
     for (const struct job_item *item = job->items; item < job->items + job->n_items; item++)
         json_array_append_new(whole, json_sprintf("%s %s", item->digest, item->key));
     g_autofree char *digest = job_digest(whole);
