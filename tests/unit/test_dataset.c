@@ -178,7 +178,7 @@ static void what_cannot_be_scored_is_refused_by_line(void **state)
         {"Task,Result\nQ?,1\n", {0}, "--columns"},
         {"question,answer\n", {0}, "holds no questions"},
         {"question,answer\nQ?,1\n", {.group_column = "grade"}, "no column \"grade\""},
-        {"question,answer\nQ?,1\n", {.columns = "answer=glod"}, "glod"},
+        {"question,answer\nQ?,1\n", {.columns = "answer=glod"}, "there is no answer"},
         {"question,answer\nQ?,1\n", {PONDER_EVAL_ASK, .own_paragraphs = true}, "--kb"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
