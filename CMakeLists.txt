@@ -39,6 +39,20 @@ target_link_libraries(ponder_deps INTERFACE PkgConfig::LIBS Threads::Threads csv
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+
+# Only a kernel's own file is compiled for its instruction set; the choice is made at run time.
+list(FILTER library_sources EXCLUDE REGEX "/kernel_(avx2|avx512|neon)\\.c$")
+function(add_kernel name)
+    set(library_sources ${library_sources} src/engine/kernel_${name}.c PARENT_SCOPE)
+    set_source_files_properties(src/engine/kernel_${name}.c PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    add_kernel(avx2 -mavx2 -mfma -mf16c)
+    add_kernel(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    add_kernel(neon -march=armv8.2-a+dotprod)
+endif()
+
 add_library(ponder_objects OBJECT ${library_sources})
 target_link_libraries(ponder_objects PUBLIC ponder_deps)
 

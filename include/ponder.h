@@ -104,6 +104,29 @@ PONDER_API ponder_model *ponder_model_open(const ponder_model_options *options, 
 /* No call may still be using the model. */
 PONDER_API void ponder_model_close(ponder_model *model);
 
+#define PONDER_BENCH_MAX_BRANCHES 1024
+
+typedef struct {
+    size_t prompt_tokens;
+    size_t generated_tokens; /* by each branch */
+    size_t branches;
+    bool unrelated; /* each branch has a prompt of its own */
+    const ponder_cancel *cancel;
+} ponder_bench_options;
+
+typedef struct {
+    double prompt_tokens_per_s;
+    double generated_tokens_per_s; /* over all branches */
+    const char *kernel;            /* such as "avx2"; valid for ever */
+    int threads;
+} ponder_bench_result;
+
+PONDER_API ponder_bench_options ponder_bench_options_default(void);
+
+/* Times the built-in engine on made-up tokens. Fails for a model on any other back end. */
+PONDER_API bool ponder_bench(ponder_model *model, const ponder_bench_options *options,
+                             ponder_bench_result *result, ponder_error *err);
+
 #include "parts/doctor.h"
 #include "parts/encoder.h"
 #include "parts/knowledge.h"

@@ -1,0 +1,116 @@
+#include "engine/cache_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+
+char *cache_folder(const char *kind)
+{
+    const char *home = g_getenv("XDG_CACHE_HOME");
+    return g_build_filename(home && *home ? home : g_get_user_cache_dir(), "ponder", kind, NULL);
+}
+
+static bool fail_to_write(ponder_error *err)
+{
+    return error_set(err, PONDER_ERROR_STORE, "%s; XDG_CACHE_HOME can name another folder",
+                     g_strerror(errno));
+}
+
+int cache_file_open(const char *path, const char *key, size_t bytes)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return -1;
+    struct stat info;
+    char header[CACHE_HEADER_BYTES];
+    if (fstat(file, &info) == 0 && (size_t)info.st_size == CACHE_HEADER_BYTES + bytes &&
+        read(file, header, sizeof header) == sizeof header &&
+        strncmp(header, key, sizeof header) == 0)
+        return file;
+    close(file);
+    return -1;
+}
+
+bool cache_file_write(int file, const void *bytes, size_t n, ponder_error *err)
+{
+    for (size_t done = 0; done < n;) {
+        ssize_t written = write(file, (const char *)bytes + done, n - done);
+        if (written < 0 && errno != EINTR)
+            return fail_to_write(err);
+        done += MAX(written, 0);
+    }
+    return true;
+}
+
+/* Opens and locks the draft. The lock dies with its process, and the next one takes the draft
+ * over, so nothing is left behind for good. */
+static int lock_draft(const char *draft, const ponder_cancel *cancel, ponder_error *err)
+{
+    while (true) {
+        int file = open(draft, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+        if (file < 0) {
+            fail_to_write(err);
+            return -1;
+        }
+        bool locked = flock(file, LOCK_EX | LOCK_NB) == 0;
+        bool ok = locked || errno == EWOULDBLOCK || fail_to_write(err);
+
+        /* Its last holder may have renamed it between our opening and our locking it. */
+        struct stat held, named;
+        if (locked && fstat(file, &held) == 0 && stat(draft, &named) == 0 &&
+            held.st_ino == named.st_ino)
+            return file;
+        close(file);
+        if (!ok || !cancel_sleep(cancel, CANCEL_POLL_MS / 1e3, err))
+            return -1;
+    }
+}
+
+static bool write_draft(int file, const char *key, cache_filler *fill, void *data,
+                        ponder_error *err)
+{
+    char header[CACHE_HEADER_BYTES] = {0};
+    g_strlcpy(header, key, sizeof header);
+    if (ftruncate(file, 0) != 0)
+        return fail_to_write(err);
+    return cache_file_write(file, header, sizeof header, err) && fill(data, file, err) &&
+           (fsync(file) == 0 || fail_to_write(err));
+}
+
+int cache_file_make(const char *path, const char *key, size_t bytes, cache_filler *fill, void *data,
+                    const ponder_cancel *cancel, ponder_error *err)
+{
+    int ready = cache_file_open(path, key, bytes);
+    if (ready >= 0)
+        return ready;
+
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *draft = g_strconcat(path, ".part", NULL);
+    ponder_error problem = {0};
+    int file = -1;
+    if (g_mkdir_with_parents(folder, 0700) == 0)
+        file = lock_draft(draft, cancel, &problem);
+    else
+        fail_to_write(&problem);
+
+    if (file >= 0) {
+        ready = cache_file_open(path, key, bytes);
+        if (ready < 0 && write_draft(file, key, fill, data, &problem) &&
+            (rename(draft, path) == 0 || fail_to_write(&problem)))
+            return file;
+        unlink(draft);
+        close(file);
+    }
+    if (problem.status == PONDER_ERROR_STORE)
+        error_prefix(&problem, "cannot write to %s", folder);
+    if (ready < 0)
+        error_copy(err, &problem);
+    return ready;
+}

@@ -1,0 +1,89 @@
+/* The arithmetic of the engine, once for each instruction set, and the layouts that it works on.
+ *
+ * Weights and activations are cut into groups of 64 values. Each group is turned by one fixed
+ * rotation (random signs, then a Hadamard transform) and then rounded to integers with one scale.
+ * The rotation leaves dot products as they are but spreads an outlier over its whole group, which
+ * is why groups this large lose less than groups of 32 do without it.
+ *
+ * Within one kernel, no result for a token depends on the tokens beside it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GROUP_SIZE 64
+#define PANEL_ROWS 32
+#define MIX_WIDTH 32
+
+/* One group of one token's activations. Two neighbours never add up to more than 128, so AVX2's
+ * 16-bit products with unsigned weights cannot saturate. */
+struct group {
+    int8_t values[GROUP_SIZE];
+    float scale;
+    int32_t offset; /* -128 times the sum of the values: it undoes the weights' bias of 128 */
+};
+
+/* A block is one group of each of a panel's rows: 32 bfloat16 scales, then the weights as
+ * [step][row][4], so that one broadcast of four activations feeds a whole register of rows.
+ * At 8 bits a byte is the weight plus 128. At 4 bits a byte holds two indexes into LEVELS_4BIT:
+ * that of an even step in its low half, and that of the next step in its high half. */
+#define BLOCK_SCALE_BYTES (PANEL_ROWS * sizeof(uint16_t))
+#define STEP_BYTES (PANEL_ROWS * 4)
+
+static inline size_t block_bytes(int bits)
+{
+    return BLOCK_SCALE_BYTES + (size_t)bits * PANEL_ROWS * GROUP_SIZE / 8;
+}
+
+/* The values of a 4-bit weight, plus 128. */
+extern const uint8_t LEVELS_4BIT[16];
+
+/* The signs of the rotation, over 8 so that it keeps lengths. */
+extern const float ROTATION_SIGNS[GROUP_SIZE];
+
+struct kernel {
+    const char *name;
+    /* About how many tokens it multiplies in the time that memory takes to deliver the weights. */
+    size_t free_tokens;
+
+    /* sums[token][32] += a panel of `n_groups` blocks times groups[group * stride + token]. */
+    void (*multiply)(float *sums, const uint8_t *panel, int bits, size_t n_groups,
+                     const struct group *groups, size_t stride, size_t n_tokens);
+
+    /* Rotates and rounds `n` values into groups[0], groups[stride], ..., padding with zeros. */
+    void (*quantise)(struct group *groups, size_t stride, const float *x, size_t n);
+
+    /* The Hadamard transform of one group, in place and unscaled. */
+    void (*hadamard)(float *x);
+
+    /* out[row][0..32) += the sum over k < depth of a[row][k] * b[k][0..32), with b as [depth][32]
+     * in float16. Meanwhile it prefetches as much of `next`. Both halves of attention are this
+     * product. */
+    void (*mix)(float *out, size_t out_stride, const float *a, size_t a_stride, size_t n_rows,
+                const uint16_t *b, size_t depth, const uint16_t *next);
+
+    /* x = exp(scale * (x - its maximum)). Returns the sum, for the caller to divide by. */
+    float (*softmax)(float *x, size_t n, float scale);
+
+    /* out = weight * x / sqrt(mean(x^2) + epsilon). `out` may be `x`. */
+    void (*rms_norm)(float *out, const float *x, const float *weight, size_t n, float epsilon);
+
+    /* Turns each pair (x[i], x[half + i]) by the angle whose cosine and sine are given. */
+    void (*rope)(float *x, const float *cosines, const float *sines, size_t half);
+
+    /* gate = gate * sigmoid(gate) * up. */
+    void (*swiglu)(float *gate, const float *up, size_t n);
+
+    /* x = x * Phi(x), with the normal distribution's Phi. */
+    void (*gelu)(float *x, size_t n);
+
+    /* Rounds to float16; a value too large for it becomes the largest that it has. */
+    void (*to_half)(uint16_t *out, const float *x, size_t n);
+};
+
+extern const struct kernel KERNEL_PORTABLE, KERNEL_AVX2, KERNEL_AVX512, KERNEL_NEON;
+
+/* The kernels that this processor runs, fastest first, ending with the portable one; NULL past
+ * the end. */
+const struct kernel *kernel_supported(size_t index);

@@ -1,0 +1,80 @@
+#include "engine/matrix.h"
+
+#include <string.h>
+
+#include "engine/floats.h"
+
+/* The sums of this many tokens fit the first-level cache beside a block. */
+#define TOKENS_PER_PASS 128
+
+struct product {
+    const struct kernel *kernel;
+    const struct matrix *matrix;
+    const struct group *x;
+    size_t n;
+    float *out;
+    bool add;
+};
+
+static const uint8_t *panel_of(const struct matrix *matrix, size_t row)
+{
+    return matrix->blocks + row / PANEL_ROWS * panel_bytes(matrix->columns, matrix->bits);
+}
+
+/* With a constant length, the copy of a whole panel is a few instructions. */
+static void copy_sums(float *to, const float *from, size_t n)
+{
+    if (n == PANEL_ROWS)
+        memcpy(to, from, PANEL_ROWS * sizeof *to);
+    else
+        memcpy(to, from, n * sizeof *to);
+}
+
+void matrix_multiply_panel(const struct kernel *kernel, const struct matrix *matrix, size_t row,
+                           const struct group *x, size_t n, float *out, bool add)
+{
+    row -= row % PANEL_ROWS;
+    size_t n_rows = MIN(PANEL_ROWS, matrix->rows - row);
+    for (size_t first = 0; first < n; first += TOKENS_PER_PASS) {
+        size_t count = MIN(TOKENS_PER_PASS, n - first);
+        float *corner = out + first * matrix->rows + row;
+        _Alignas(64) float sums[TOKENS_PER_PASS][PANEL_ROWS];
+        memset(sums, 0, count * sizeof sums[0]);
+        for (size_t t = 0; add && t < count; t++)
+            copy_sums(sums[t], corner + t * matrix->rows, n_rows);
+        kernel->multiply(sums[0], panel_of(matrix, row), matrix->bits,
+                         divide_up(matrix->columns, GROUP_SIZE), x + first, n, count);
+        for (size_t t = 0; t < count; t++)
+            copy_sums(corner + t * matrix->rows, sums[t], n_rows);
+    }
+}
+
+static void multiply_task(void *data, size_t panel, size_t thread)
+{
+    (void)thread;
+    const struct product *p = data;
+    matrix_multiply_panel(p->kernel, p->matrix, panel * PANEL_ROWS, p->x, p->n, p->out, p->add);
+}
+
+void matrix_multiply(struct pool *pool, const struct matrix *matrix, const struct group *x,
+                     size_t n, float *out, bool add)
+{
+    struct product product = {pool_kernel(pool), matrix, x, n, out, add};
+    pool_run(pool, divide_up(matrix->rows, PANEL_ROWS), multiply_task, &product);
+}
+
+void matrix_read_row(const struct kernel *kernel, const struct matrix *matrix, size_t row,
+                     float *out)
+{
+    const uint8_t *block = panel_of(matrix, row);
+    for (size_t first = 0; first < matrix->columns; first += GROUP_SIZE, block += block_bytes(8)) {
+        float scale = float_from_bfloat(((const uint16_t *)block)[row % PANEL_ROWS]);
+        const uint8_t *bytes = block + BLOCK_SCALE_BYTES + row % PANEL_ROWS * 4;
+        float values[GROUP_SIZE];
+        for (size_t i = 0; i < GROUP_SIZE; i++)
+            values[i] = (float)(bytes[i / 4 * STEP_BYTES + i % 4] - 128);
+        kernel->hadamard(values);
+        for (size_t i = 0; i < GROUP_SIZE && first + i < matrix->columns; i++)
+            out[first + i] = values[i] * ROTATION_SIGNS[i] * scale;
+    }
+}

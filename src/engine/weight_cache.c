@@ -1,0 +1,286 @@
+#include "engine/weight_cache.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/progress.h"
+#include "engine/cache_file.h"
+#include "engine/pack.h"
+
+/* Raise it with any change to the layout or the rounding: older files are then made again. */
+#define FORMAT "ponder weights 1"
+#define FLOAT_BITS 32
+#define CHUNK_BYTES (8 << 20) /* converted and written at a time */
+
+/* One matrix or table of floats. The file holds them in the order in which they were wanted. */
+struct entry {
+    GPtrArray *tensors;
+    size_t rows;
+    size_t columns;
+    int bits;
+    struct matrix *matrix;
+    const float **floats;
+};
+
+struct weight_cache {
+    char *folder;
+    struct safetensors *files;
+    GArray *entries;
+    GHashTable *wanted;
+    GChecksum *key;
+    int narrowest;
+    size_t bytes;
+    ponder_error problem; /* the first part that was not as wanted */
+    void *mapping;
+};
+
+struct conversion {
+    const struct weight_cache *weights;
+    struct pool *pool;
+    const struct packer *packer;
+    const ponder_progress *progress;
+    const ponder_cancel *cancel;
+    size_t written;
+
+    const struct entry *entry;
+    size_t first_unit;
+    uint8_t *chunk;
+    ponder_error *problems; /* one for each thread */
+};
+
+/* An entry is converted in units: panels of a matrix, or rows of floats. */
+static size_t unit_rows(const struct entry *entry)
+{
+    return entry->matrix ? PANEL_ROWS : 1;
+}
+
+static size_t unit_bytes(const struct entry *entry)
+{
+    return entry->matrix ? panel_bytes(entry->columns, entry->bits)
+                         : entry->columns * sizeof(float);
+}
+
+static size_t entry_bytes(const struct entry *entry)
+{
+    return divide_up(divide_up(entry->rows, unit_rows(entry)) * unit_bytes(entry), 64) * 64;
+}
+
+static void entry_clear(void *entry)
+{
+    g_ptr_array_unref(((struct entry *)entry)->tensors);
+}
+
+static void add_to_key(struct weight_cache *weights, const char *text)
+{
+    g_checksum_update(weights->key, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+struct weight_cache *weight_cache_new(const char *folder, ponder_error *err)
+{
+    struct safetensors *files = safetensors_open(folder, err);
+    if (!files)
+        return NULL;
+
+    struct weight_cache *weights = g_new0(struct weight_cache, 1);
+    weights->folder = g_canonicalize_filename(folder, NULL);
+    weights->files = files;
+    weights->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    g_array_set_clear_func(weights->entries, entry_clear);
+    weights->wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    weights->key = g_checksum_new(G_CHECKSUM_SHA256);
+    weights->narrowest = FLOAT_BITS;
+    add_to_key(weights, FORMAT);
+    add_to_key(weights, weights->folder);
+    add_to_key(weights, safetensors_stamp(files));
+    return weights;
+}
+
+void weight_cache_free(struct weight_cache *weights)
+{
+    if (!weights)
+        return;
+    if (weights->mapping)
+        munmap(weights->mapping, CACHE_HEADER_BYTES + weights->bytes);
+    g_checksum_free(weights->key);
+    g_hash_table_unref(weights->wanted);
+    g_array_unref(weights->entries);
+    safetensors_close(weights->files);
+    g_free(weights->folder);
+    g_free(weights);
+}
+
+const struct safetensors *weight_cache_files(const struct weight_cache *weights)
+{
+    return weights->files;
+}
+
+static void want(struct weight_cache *weights, struct entry entry, const struct weight_part *parts,
+                 size_t n_parts)
+{
+    entry.tensors = g_ptr_array_new();
+    for (size_t i = 0; i < n_parts && !weights->problem.status; i++) {
+        const struct tensor *tensor = safetensors_require(
+            weights->files, parts[i].name, parts[i].rows, entry.columns, &weights->problem);
+        if (!tensor)
+            break;
+        g_ptr_array_add(entry.tensors, (void *)tensor);
+        g_hash_table_add(weights->wanted, tensor->name);
+        entry.rows += tensor->rows;
+        add_to_key(weights, tensor->name);
+    }
+    g_checksum_update(weights->key, (const guchar *)&entry.bits, sizeof entry.bits);
+    weights->narrowest = MIN(weights->narrowest, entry.bits);
+    weights->bytes += entry_bytes(&entry);
+    g_array_append_val(weights->entries, entry);
+}
+
+void weight_cache_want_matrix(struct weight_cache *weights, struct matrix *matrix, int bits,
+                              size_t columns, const struct weight_part *parts, size_t n_parts)
+{
+    want(weights, (struct entry){.columns = columns, .bits = bits, .matrix = matrix}, parts,
+         n_parts);
+}
+
+void weight_cache_want_floats(struct weight_cache *weights, const float **floats, size_t columns,
+                              const struct weight_part *parts, size_t n_parts)
+{
+    want(weights, (struct entry){.columns = columns, .bits = FLOAT_BITS, .floats = floats}, parts,
+         n_parts);
+}
+
+bool weight_cache_check(const struct weight_cache *weights, ponder_error *err)
+{
+    return !weights->problem.status || error_copy(err, &weights->problem);
+}
+
+bool weight_cache_wants(const struct weight_cache *weights, const char *name)
+{
+    return g_hash_table_contains(weights->wanted, name);
+}
+
+static bool convert_row(const struct conversion *c, size_t row, uint8_t *unit, float *values,
+                        ponder_error *err)
+{
+    const struct entry *entry = c->entry;
+    const struct tensor *const *tensor = (const struct tensor *const *)entry->tensors->pdata;
+    size_t own_row = row;
+    for (; own_row >= (*tensor)->rows; tensor++)
+        own_row -= (*tensor)->rows;
+    if (!tensor_read_row(*tensor, own_row, values, err))
+        return false;
+
+    bool finite = true;
+    if (entry->matrix) {
+        finite = packer_write_row(c->packer, unit, entry->bits, row % PANEL_ROWS, values,
+                                  entry->columns);
+    } else {
+        memcpy(unit, values, unit_bytes(entry));
+        for (size_t i = 0; i < entry->columns; i++)
+            finite &= isfinite(values[i]) != 0;
+    }
+    return finite || error_set(err, PONDER_ERROR_MODEL,
+                               "the tensor %s is damaged: it holds a value that is not finite",
+                               (*tensor)->name);
+}
+
+static void convert_unit(void *data, size_t task, size_t thread)
+{
+    const struct conversion *c = data;
+    g_autofree float *values = g_new(float, c->entry->columns);
+    size_t first = (c->first_unit + task) * unit_rows(c->entry);
+    size_t end = MIN(first + unit_rows(c->entry), c->entry->rows);
+    uint8_t *unit = c->chunk + task * unit_bytes(c->entry);
+    for (size_t row = first; row < end; row++)
+        if (!convert_row(c, row, unit, values, &c->problems[thread]))
+            return;
+}
+
+static bool convert_entry(struct conversion *c, int file, ponder_error *err)
+{
+    size_t unit = unit_bytes(c->entry), n_units = divide_up(c->entry->rows, unit_rows(c->entry));
+    size_t per_chunk = divide_up(CHUNK_BYTES, unit);
+    for (c->first_unit = 0; c->first_unit < n_units; c->first_unit += per_chunk) {
+        size_t count = MIN(per_chunk, n_units - c->first_unit);
+        bool is_last = c->first_unit + count == n_units;
+        size_t bytes = is_last ? entry_bytes(c->entry) - c->first_unit * unit : count * unit;
+        g_autofree uint8_t *chunk = c->chunk = g_malloc0(bytes);
+        pool_run(c->pool, count, convert_unit, c);
+        for (size_t i = 0; i < pool_threads(c->pool); i++)
+            if (c->problems[i].status)
+                return error_copy(err, &c->problems[i]);
+        if (!cache_file_write(file, chunk, bytes, err) || !cancel_check(c->cancel, err))
+            return false;
+        c->written += bytes;
+        progress_report(c->progress, "Converting the weights", c->written, c->weights->bytes,
+                        PONDER_UNIT_BYTES);
+    }
+    return true;
+}
+
+static bool convert(void *data, int file, ponder_error *err)
+{
+    struct conversion *c = data;
+    g_autoptr(engine_packer) packer = packer_new(pool_kernel(c->pool));
+    g_autofree ponder_error *problems = g_new0(ponder_error, pool_threads(c->pool));
+    c->packer = packer;
+    c->problems = problems;
+    for (guint i = 0; i < c->weights->entries->len; i++) {
+        c->entry = &g_array_index(c->weights->entries, struct entry, i);
+        if (!convert_entry(c, file, err))
+            return false;
+    }
+    return true;
+}
+
+/* The name follows from the folder and the width alone, so a new file replaces an outdated one. */
+static char *cache_path(const struct weight_cache *weights)
+{
+    g_autofree char *folder = cache_folder("weights");
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, weights->folder, -1);
+    return g_strdup_printf("%s/%.24s-%dbit", folder, hash, weights->narrowest);
+}
+
+bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
+                       const ponder_progress *progress, const ponder_cancel *cancel,
+                       ponder_error *err)
+{
+    if (!weight_cache_check(weights, err))
+        return false;
+
+    g_autofree char *path = cache_path(weights);
+    struct conversion conversion = {
+        .weights = weights, .pool = pool, .progress = progress, .cancel = cancel};
+    int file = cache_file_make(path, weight_cache_key(weights), weights->bytes, convert,
+                               &conversion, cancel, err);
+    if (file < 0)
+        return false;
+    void *mapping = mmap(NULL, CACHE_HEADER_BYTES + weights->bytes, PROT_READ, MAP_SHARED, file, 0);
+    if (mapping == MAP_FAILED)
+        error_set(err, PONDER_ERROR_MODEL, "cannot map %s: %s", path, g_strerror(errno));
+    close(file);
+    if (mapping == MAP_FAILED)
+        return false;
+    weights->mapping = mapping;
+
+    const uint8_t *next = (const uint8_t *)mapping + CACHE_HEADER_BYTES;
+    for (guint i = 0; i < weights->entries->len; i++) {
+        const struct entry *entry = &g_array_index(weights->entries, struct entry, i);
+        if (entry->matrix)
+            *entry->matrix = (struct matrix){next, entry->rows, entry->columns, entry->bits};
+        else
+            *entry->floats = (const float *)next;
+        next += entry_bytes(entry);
+    }
+    return true;
+}
+
+const char *weight_cache_key(const struct weight_cache *weights)
+{
+    return g_checksum_get_string(weights->key);
+}
