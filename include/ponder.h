@@ -85,7 +85,8 @@ typedef struct {
     const char *const *urls; /* NULL-terminated, such as "http://localhost:11434/v1"; or NULL */
     const char *api_key;     /* or NULL */
     int concurrency;         /* most requests in flight; 0 for the default */
-    int context_tokens;      /* the context of a server that does not report one; 0 to ask it */
+    double request_timeout_seconds; /* longest wait for one reply; 0 for the default */
+    int context_tokens; /* the context of a server that does not report one; 0 to ask it */
 
     /* These two are used only while the model opens. */
     ponder_progress progress;

@@ -116,6 +116,22 @@ static void multiply(float *sums, const uint8_t *panel, int bits, size_t n_group
         multiply_bits(sums, panel, 4, n_groups, groups, stride, n_tokens);
 }
 
+static void dot_bytes(int32_t *dots, const int8_t *rows, size_t stride, size_t n_rows,
+                      const int8_t *x, size_t n)
+{
+    for (size_t r = 0; r < n_rows; r++, rows += stride) {
+        int32_t sum = 0;
+        size_t i = 0;
+        /* The compiler vectorises only a loop whose length it knows. */
+        for (; i + 128 <= n; i += 128)
+            for (size_t j = 0; j < 128; j++)
+                sum += rows[i + j] * x[i + j];
+        for (; i < n; i++)
+            sum += rows[i] * x[i];
+        dots[r] = sum;
+    }
+}
+
 INLINE float largest_lane(vec v)
 {
     UNROLL
@@ -321,6 +337,6 @@ static void round_to_half(uint16_t *out, const float *x, size_t n)
 }
 
 #define KERNEL_FUNCTIONS                                                                           \
-    .multiply = multiply, .quantise = quantise, .hadamard = hadamard, .mix = mix,                  \
-    .softmax = softmax, .rms_norm = rms_norm, .rope = rope, .swiglu = swiglu, .gelu = gelu,        \
-    .to_half = round_to_half
+    .multiply = multiply, .dot_bytes = dot_bytes, .quantise = quantise, .hadamard = hadamard,      \
+    .mix = mix, .softmax = softmax, .rms_norm = rms_norm, .rope = rope, .swiglu = swiglu,          \
+    .gelu = gelu, .to_half = round_to_half

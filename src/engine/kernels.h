@@ -51,6 +51,10 @@ struct kernel {
     void (*multiply)(float *sums, const uint8_t *panel, int bits, size_t n_groups,
                      const struct group *groups, size_t stride, size_t n_tokens);
 
+    /* dots[i] = the dot product of `n` signed bytes at `x` with those at rows + i * stride. */
+    void (*dot_bytes)(int32_t *dots, const int8_t *rows, size_t stride, size_t n_rows,
+                      const int8_t *x, size_t n);
+
     /* Rotates and rounds `n` values into groups[0], groups[stride], ..., padding with zeros. */
     void (*quantise)(struct group *groups, size_t stride, const float *x, size_t n);
 
