@@ -118,7 +118,7 @@ static bool try_to_start(wiki_api *api, const char *url)
 static bool wait_for_turn(wiki_api *api, const char *url, char **body, const ponder_cancel *cancel,
                           ponder_error *err)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&api->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&api->lock);
     while (cancel_check(cancel, err)) {
         evict(api);
         const struct cached *cached = g_hash_table_lookup(api->replies, url);
@@ -135,7 +135,7 @@ static bool wait_for_turn(wiki_api *api, const char *url, char **body, const pon
 /* `body` is NULL unless it is worth keeping. */
 static void end_turn(wiki_api *api, const char *url, const GString *body, double pause_seconds)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&api->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&api->lock);
     g_hash_table_remove(api->in_flight, url);
     if (body)
         remember(api, url, body);

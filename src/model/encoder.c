@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "model/encoder_open.h"
 
 struct encoder {
     const struct encoder_backend *backend;
@@ -24,9 +25,8 @@ encoder *encoder_new(const struct encoder_backend *backend, void *data, const ch
 encoder *encoder_open(const ponder_encoder_options *options, const ponder_progress *progress,
                       const ponder_cancel *cancel, ponder_error *err)
 {
-    (void)options, (void)progress, (void)cancel;
-    error_set(err, PONDER_ERROR_MODEL, "this build has no encoder");
-    return NULL;
+    return options->url ? encoder_open_remote(options, cancel, err)
+                        : encoder_open_local(options, progress, cancel, err);
 }
 
 void encoder_close(encoder *self)

@@ -4,16 +4,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "engine/floats.h"
+#include "engine/kernels.h"
+
 #define SCAN_ROWS 256
 
 static float read_scale(const void *stored, size_t width)
 {
     uint32_t bits;
     memcpy(&bits, (const char *)stored + width, sizeof bits);
-    bits = GUINT32_FROM_LE(bits);
-    float scale;
-    memcpy(&scale, &bits, sizeof scale);
-    return scale;
+    return float_from_bits(GUINT32_FROM_LE(bits));
 }
 
 void vector_store(const float *vector, size_t width, void *stored)
@@ -30,9 +30,7 @@ void vector_store(const float *vector, size_t width, void *stored)
     }
 
     float scale = squares > 0 ? (float)(1 / sqrt(squares)) : 0;
-    uint32_t bits;
-    memcpy(&bits, &scale, sizeof bits);
-    bits = GUINT32_TO_LE(bits);
+    uint32_t bits = GUINT32_TO_LE(float_bits(scale));
     memcpy(values + width, &bits, sizeof bits);
 }
 
@@ -40,12 +38,16 @@ void vector_similarities(const void *query, const void *stored, size_t n, size_t
                          float *similarities)
 {
     float query_scale = read_scale(query, width);
-    for (size_t i = 0; i < n; i++) {
-        const int8_t *row = (const int8_t *)stored + i * vector_bytes(width);
-        int32_t dot = 0;
-        for (size_t j = 0; j < width; j++)
-            dot += row[j] * ((const int8_t *)query)[j];
-        similarities[i] = (float)dot * query_scale * read_scale(row, width);
+    const struct kernel *kernel = kernel_supported(0);
+    size_t stride = vector_bytes(width);
+    for (size_t first = 0; first < n; first += SCAN_ROWS) {
+        const int8_t *rows = (const int8_t *)stored + first * stride;
+        size_t count = MIN(SCAN_ROWS, n - first);
+        int32_t dots[SCAN_ROWS];
+        kernel->dot_bytes(dots, rows, stride, count, query, width);
+        for (size_t i = 0; i < count; i++)
+            similarities[first + i] =
+                (float)dots[i] * query_scale * read_scale(rows + i * stride, width);
     }
 }
 
