@@ -338,9 +338,12 @@ static void append_text(input *in, const char *text, size_t length)
     in->window.length = in->buffer->len;
 }
 
-static bool fail_encoding(const input *in, ponder_error *err)
+static bool fail_encoding(const input *in, bool at_nul, ponder_error *err)
 {
     size_t line = in->window.line + count_lines(in->window.text, in->window.length);
+    if (at_nul)
+        return input_fail(in, line, err,
+                          "a NUL byte is not text; if the file is UTF-16, add --encoding utf-16");
     return input_fail(in, line, err,
                       "this is not %s text; name its encoding with --encoding, such as gbk, "
                       "windows-1251, windows-1252 or utf-16",
@@ -364,7 +367,7 @@ static bool decode_block(input *in, const char *bytes, size_t length, ponder_err
     }
     size_t before_nul = strnlen(text->str, used);
     append_text(in, text->str, before_nul);
-    return (U_SUCCESS(status) && before_nul == used) || fail_encoding(in, err);
+    return (U_SUCCESS(status) && before_nul == used) || fail_encoding(in, before_nul < used, err);
 }
 
 bool input_fill(input *in, size_t length, ponder_error *err)

@@ -335,11 +335,14 @@ bool ingest_all(struct sink *sink, const char *const *inputs, const char *own_pa
                 const ponder_kb_add_options *options, ponder_kb_changes *changes, ponder_error *err)
 {
     struct ingest self = {.sink = sink, .options = options, .changes = changes};
+    bool has_folder = false;
     for (const char *const *path = inputs; *path; path++) {
-        bool ok = false, is_stdin = strcmp(*path, "-") == 0;
+        bool ok = true, is_stdin = strcmp(*path, "-") == 0;
+        bool is_folder = !is_stdin && g_file_test(*path, G_FILE_TEST_IS_DIR);
+        has_folder |= is_folder;
         if (!is_stdin && is_own(*path, own_path))
-            skip(&self, *path, "it is the base itself"), ok = true;
-        else if (!is_stdin && g_file_test(*path, G_FILE_TEST_IS_DIR))
+            skip(&self, *path, "it is the base itself");
+        else if (is_folder)
             ok = add_folder(&self, *path, own_path, err);
         else if (!is_stdin && g_file_test(*path, G_FILE_TEST_IS_REGULAR))
             ok = add_file(&self, *path, true, err);
@@ -348,5 +351,13 @@ bool ingest_all(struct sink *sink, const char *const *inputs, const char *own_pa
         if (!ok)
             return false;
     }
+    /* A failed export leaves an empty file, which must not quietly replace a full one. */
+    if (!has_folder && *inputs && !changes->passages && !changes->pairs &&
+        !changes->files_unchanged)
+        return error_set(err, PONDER_ERROR_INPUT,
+                         "there is nothing to add in %s%s, so nothing was changed; `ponder kb "
+                         "remove` takes a file's entries out",
+                         strcmp(*inputs, "-") == 0 ? "standard input" : *inputs,
+                         inputs[1] ? " or the other files" : "");
     return sink->methods->commit(sink, err);
 }

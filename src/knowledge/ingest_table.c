@@ -1,12 +1,16 @@
 /* Pairs and passages from records, in the layouts that FAQs and corpora come in. */
 #include <string.h>
 
+#include "base/error.h"
 #include "base/records.h"
+#include "base/text.h"
 #include "knowledge/ingest.h"
 
 /* A record's text is one passage, as its corpus meant it, unless it is longer than this. */
 #define RECORD_PASSAGE_BYTES 4000
 #define FIELD_MAX_BYTES ((size_t)1 << 20)
+#define MADE_TITLE_BYTES 60
+#define LEADING_GAPS 100
 #define UNUSED_COLUMNS_NOTED 20
 
 enum { QUESTION, ANSWER, TITLE, TEXT, CONTENTS, ID, URL, PARAGRAPHS, ORIGIN, PART, DETAILS };
@@ -31,6 +35,8 @@ struct table {
     records *reader;
     GHashTable *unused;     /* the columns that have been noted as not stored */
     GHashTable *paragraphs; /* hashes of those stored: a benchmark's questions share them */
+    GPtrArray *skipped;     /* notes about rows, not yet given */
+    ponder_error layout;    /* about the first row that fitted no layout */
     struct entry entry;     /* the record that is being cut into passages */
 };
 
@@ -101,8 +107,7 @@ static bool skip_row(struct table *table, const char *reason)
 {
     ponder_error where;
     records_fail(table->reader, &where, "skipped: %s", reason);
-    table->ingest->changes->skipped++;
-    ingest_note(table->ingest, "%s", where.message);
+    g_ptr_array_add(table->skipped, g_strdup(where.message));
     return true;
 }
 
@@ -150,12 +155,8 @@ static bool put_text(struct table *table, const char *id, const char *title, con
         return skip_row(table, "it has no text");
     if (strlen(title) > FIELD_MAX_BYTES)
         return records_fail(table->reader, err, "the title is longer than 1 MB");
-    /* Without a title of its own it would share one page with every other such passage. */
-    g_autofree char *made = *title ? NULL
-                            : id
-                                ? g_strdup(id)
-                                : g_strdup_printf("%s#%" G_GUINT64_FORMAT, table->ingest->file_name,
-                                                  table->ingest->entries + 1);
+    /* A page is opened by its title, so a passage without one is called by its first words. */
+    g_autofree char *made = *title ? NULL : text_one_line(text, MADE_TITLE_BYTES);
     title = made ? made : title;
     table->entry = (struct entry){.kind = PONDER_PASSAGES, .id = id, .url = filled(table, URL)};
     size_t length = strlen(text);
@@ -305,13 +306,25 @@ static bool read_record(struct table *table, ponder_error *err)
         return read_pair(table, err);
     if (has_text || records_value(reader, CONTENTS))
         return read_passage(table, has_text ? TEXT : CONTENTS, err);
-    /* In a file that has given entries, this is a gap in one row, not a layout that is unknown. */
-    if (table->ingest->entries > 0 || records_has_column(reader, TEXT) ||
-        (records_has_column(reader, QUESTION) && records_has_column(reader, ANSWER)))
-        return skip_row(table, has_question ? "it has no answer"
-                               : has_answer ? "it has no question"
-                                            : "it has no question and no text");
-    return fail_layout(table, err);
+    if (table->ingest->entries == 0 && table->layout.status == PONDER_OK &&
+        !records_has_column(reader, TEXT) &&
+        !(records_has_column(reader, QUESTION) && records_has_column(reader, ANSWER)))
+        fail_layout(table, &table->layout);
+    return skip_row(table, has_question ? "it has no answer"
+                           : has_answer ? "it has no question"
+                                        : "it has no question and no text");
+}
+
+/* Rows that fit no layout are gaps if an entry soon follows; otherwise the whole file is wrong. */
+static bool settle_skipped(struct table *table, bool at_end, ponder_error *err)
+{
+    if (table->ingest->entries == 0 && table->layout.status != PONDER_OK)
+        return (!at_end && table->skipped->len < LEADING_GAPS) || error_copy(err, &table->layout);
+    for (size_t i = 0; i < table->skipped->len; i++)
+        ingest_note(table->ingest, "%s", (const char *)table->skipped->pdata[i]);
+    table->ingest->changes->skipped += table->skipped->len;
+    g_ptr_array_set_size(table->skipped, 0);
+    return true;
 }
 
 bool ingest_table(struct ingest *self, ponder_error *err)
@@ -321,14 +334,19 @@ bool ingest_table(struct ingest *self, ponder_error *err)
     if (!reader)
         return false;
     if (records_title_lines(reader) > 0)
-        ingest_note(self, "%s: the %zu row(s) above the header are not stored",
-                    input_name(self->in), records_title_lines(reader));
+        ingest_note(self, "%s: the title above the header (%zu row%s) is not stored",
+                    input_name(self->in), records_title_lines(reader),
+                    records_title_lines(reader) == 1 ? "" : "s");
     g_autoptr(GHashTable) unused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) paragraphs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct table table = {
-        .ingest = self, .reader = reader, .unused = unused, .paragraphs = paragraphs};
+    g_autoptr(GPtrArray) skipped = g_ptr_array_new_with_free_func(g_free);
+    struct table table = {.ingest = self,
+                          .reader = reader,
+                          .unused = unused,
+                          .paragraphs = paragraphs,
+                          .skipped = skipped};
     while (records_next(reader))
-        if (!read_record(&table, err))
+        if (!read_record(&table, err) || !settle_skipped(&table, false, err))
             return false;
-    return records_finish(reader, err);
+    return records_finish(reader, err) && settle_skipped(&table, true, err);
 }

@@ -9,6 +9,7 @@ struct writer {
     struct sink sink;
     db *base;
     indexer *index;
+    bool is_adding;
     ponder_embed embed;
     struct encoder_request encoder;
     char *path; /* the file being read */
@@ -33,6 +34,8 @@ static bool remove_origins(writer *self, const GArray *origins, ponder_error *er
 {
     for (size_t i = 0; i < origins->len; i++) {
         int64_t origin = g_array_index(origins, int64_t, i);
+        if (self->is_adding)
+            vectors_set_aside(self->base, origin);
         if (!indexer_remove(self->index, origin, err))
             return false;
         db_run(self->base, "DELETE FROM origins WHERE origin = ?", "i", origin);
@@ -157,6 +160,7 @@ struct sink *kb_sink_open(const char *path, const ponder_kb_add_options *options
     writer *self = writer_open(path, DB_CREATE, options->cancel, err);
     if (!self)
         return NULL;
+    self->is_adding = true;
     self->embed = options->embed;
     self->encoder =
         (struct encoder_request){open, options->encoder, options->progress, options->cancel};

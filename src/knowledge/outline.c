@@ -60,9 +60,22 @@ static char *section_title(const outline *self)
     return g_string_free(title, FALSE);
 }
 
+/* Without blanks at the ends of its lines, which editors leave and nobody sees. */
+static char *tidy(const char *text, size_t length)
+{
+    char *copy = g_malloc(length + 1), *out = copy;
+    for (size_t i = 0; i < length; i++) {
+        while (text[i] == '\n' && out > copy && (out[-1] == ' ' || out[-1] == '\t'))
+            out--;
+        *out++ = text[i];
+    }
+    *out = '\0';
+    return g_strstrip(copy);
+}
+
 static void emit(outline *self, const char *text, size_t length)
 {
-    g_autofree char *passage = g_strstrip(g_strndup(text, length));
+    g_autofree char *passage = tidy(text, length);
     if (!*passage || outline_failed(self))
         return;
     g_autofree char *title = section_title(self);

@@ -340,6 +340,16 @@ static void add_chunk(analyzer *self, const struct span *span, GArray *tokens)
     }
 }
 
+/* Text copied from a terminal has codes such as ESC [ 3 2 m right against its words. */
+static const unsigned char *skip_blank(const unsigned char *p, const unsigned char *end)
+{
+    if (end - p < 3 || p[0] != '\033' || p[1] != '[')
+        return p + (p < end);
+    for (p += 2; p < end && (g_ascii_isdigit(*p) || *p == ';');)
+        p++;
+    return p + (p < end && *p == 'm');
+}
+
 /* The cache is larger than the processor's, so a row of slots is fetched before any is read. */
 void analyzer_split(analyzer *self, const char *text, size_t length, GArray *tokens)
 {
@@ -347,7 +357,7 @@ void analyzer_split(analyzer *self, const char *text, size_t length, GArray *tok
     while (p < end) {
         struct span spans[SPANS_AHEAD];
         size_t count = 0;
-        for (; p < end && count < SPANS_AHEAD; p += p < end) {
+        for (; p < end && count < SPANS_AHEAD; p = skip_blank(p, end)) {
             const unsigned char *start = p;
             uint64_t hash = 0;
             for (; p<end && * p> ' '; p++)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "base/progress.h"
 
@@ -11,6 +12,9 @@
 #define WITHOUT_VECTOR                                                                             \
     "origin = ?1 AND kind = ?2 AND entry > (SELECT ifnull(max(last_entry), 0) FROM vectors "       \
     "WHERE origin = ?1 AND kind = ?2)"
+
+/* A pair stands for its question alone: the answer would pull it away from its paraphrases. */
+#define EMBEDDED_TEXT "iif(kind = 2, title, title || char(10) || text)"
 
 bool vectors_exist(db *base)
 {
@@ -75,33 +79,82 @@ static GArray *find_work(db *base, ponder_kind kinds, uint64_t *total)
     return list;
 }
 
-/* A pair stands for its question alone: the answer would pull it away from its paraphrases. */
+static void create_spares(db *base)
+{
+    db_run(base, "CREATE TEMP TABLE IF NOT EXISTS spares (text TEXT PRIMARY KEY, vector BLOB)", "");
+}
+
+void vectors_set_aside(db *base, int64_t origin)
+{
+    if (!db_run(base, "SELECT 1 FROM vectors WHERE origin = ? LIMIT 1", "i", origin))
+        return;
+    create_spares(base);
+    sqlite3_stmt *blocks =
+        db_query(base, "SELECT entries, data FROM vectors WHERE origin = ?", "i", origin);
+    while (db_row(base, blocks)) {
+        const char *entries = sqlite3_column_blob(blocks, 0),
+                   *data = sqlite3_column_blob(blocks, 1);
+        size_t count = sqlite3_column_bytes(blocks, 0) / sizeof(int64_t);
+        size_t size = count ? sqlite3_column_bytes(blocks, 1) / count : 0;
+        for (size_t i = 0; i < count; i++) {
+            int64_t entry = 0;
+            memcpy(&entry, entries + i * sizeof entry, sizeof entry);
+            db_run(base,
+                   "INSERT OR IGNORE INTO spares SELECT " EMBEDDED_TEXT ", ? FROM entries "
+                   "WHERE entry = ?",
+                   "bi", data + i * size, size, GINT64_FROM_LE(entry));
+        }
+    }
+}
+
+struct block {
+    size_t count;
+    int64_t entries[BLOCK_VECTORS];
+    char *stored;
+    GPtrArray *texts;             /* those that have no spare vector */
+    size_t places[BLOCK_VECTORS]; /* of each of those in the block */
+};
+
+static void read_block(db *base, const struct work *work, size_t size, struct block *block)
+{
+    sqlite3_stmt *row =
+        db_query(base,
+                 "SELECT entry, " EMBEDDED_TEXT " FROM entries "
+                 "WHERE " WITHOUT_VECTOR " ORDER BY entry LIMIT " G_STRINGIFY(BLOCK_VECTORS),
+                 "ii", work->origin, work->kind);
+    for (; db_row(base, row); block->count++) {
+        block->entries[block->count] = GINT64_TO_LE(sqlite3_column_int64(row, 0));
+        sqlite3_stmt *spare =
+            db_query(base, "SELECT vector FROM spares WHERE text = ?", "s", db_text(row, 1));
+        if (db_row(base, spare) && (size_t)sqlite3_column_bytes(spare, 0) == size) {
+            memcpy(block->stored + block->count * size, sqlite3_column_blob(spare, 0), size);
+        } else {
+            block->places[block->texts->len] = block->count;
+            g_ptr_array_add(block->texts, g_utf8_make_valid(db_text(row, 1), -1));
+        }
+    }
+}
+
 static bool embed_block(db *base, const struct work *work, encoder *model,
                         const ponder_cancel *cancel, ponder_error *err)
 {
-    int64_t entries[BLOCK_VECTORS], last = 0;
+    size_t width = encoder_width(model), size = vector_bytes(width);
+    g_autofree char *stored = g_malloc(BLOCK_VECTORS * size);
+    g_autofree float *vectors = g_new(float, BLOCK_VECTORS *width);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    sqlite3_stmt *query =
-        db_query(base,
-                 "SELECT entry, iif(kind = 2, title, title || char(10) || text) FROM entries "
-                 "WHERE " WITHOUT_VECTOR " ORDER BY entry LIMIT " G_STRINGIFY(BLOCK_VECTORS),
-                 "ii", work->origin, work->kind);
-    while (db_row(base, query)) {
-        last = sqlite3_column_int64(query, 0);
-        entries[texts->len] = GINT64_TO_LE(last);
-        g_ptr_array_add(texts, g_utf8_make_valid(db_text(query, 1), -1));
-    }
-
-    size_t width = encoder_width(model), count = texts->len;
-    g_autofree float *vectors = g_new(float, count *width);
-    if (!db_check(base, err) ||
-        !encoder_embed(model, (const char *const *)texts->pdata, count, vectors, cancel, err))
+    struct block block = {.stored = stored, .texts = texts};
+    read_block(base, work, size, &block);
+    if (block.count == 0)
+        db_damaged(base);
+    if (!db_check(base, err) || !cancel_check(cancel, err) ||
+        (texts->len > 0 && !encoder_embed(model, (const char *const *)texts->pdata, texts->len,
+                                          vectors, cancel, err)))
         return false;
-    g_autofree char *stored = g_malloc(count * vector_bytes(width));
-    for (size_t i = 0; i < count; i++)
-        vector_store(vectors + i * width, width, stored + i * vector_bytes(width));
+    for (size_t i = 0; i < texts->len; i++)
+        vector_store(vectors + i * width, width, stored + block.places[i] * size);
     db_run(base, "INSERT INTO vectors VALUES (NULL, ?, ?, ?, ?, ?)", "iiibb", work->origin,
-           work->kind, last, entries, count * sizeof *entries, stored, count * vector_bytes(width));
+           work->kind, GINT64_FROM_LE(block.entries[block.count - 1]), block.entries,
+           block.count * sizeof *block.entries, stored, block.count * size);
     return db_check(base, err);
 }
 
@@ -128,6 +181,9 @@ bool vectors_update(db *base, ponder_embed embed, const struct encoder_request *
     if (!model)
         return error_prefix(err, "no encoder (--embed none adds without one)");
 
+    create_spares(base);
+    if (!vectors_made_by(base, model))
+        db_run(base, "DELETE FROM spares", "");
     if (request->options.name || !vectors_made_by(base, model)) {
         db_set_setting(base, "encoder", encoder_name(model));
         db_set_setting(base, "encoder_identity", encoder_identity(model));

@@ -24,6 +24,10 @@ encoder *vectors_open_encoder(db *base, const struct encoder_request *request, p
 /* Whether the base's vectors came from this encoder. */
 bool vectors_made_by(db *base, const encoder *model);
 
+/* Keeps the vectors of an origin that is about to be replaced until the db closes, so that
+ * vectors_update() embeds only the texts that changed. */
+void vectors_set_aside(db *base, int64_t origin);
+
 /* Records `embed`, and gives a vector to every entry that should have one and has none. */
 bool vectors_update(db *base, ponder_embed embed, const struct encoder_request *request,
                     ponder_error *err);
