@@ -46,21 +46,6 @@ bool ponder_kb_add(const char *target, const char *const *inputs,
     return out && ingest_all(out, inputs, own_path, options, changes, err);
 }
 
-/* A sink removes only by a prefix or by replacing, and cannot say what a replaced file held. */
-static bool remove_from_index(const char *url, const char *origin, uint64_t *removed,
-                              const ponder_cancel *cancel, ponder_error *err)
-{
-    g_autoptr(sink) out = opensearch_sink_open(url, cancel, err);
-    g_autoptr(GHashTable) none = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree char *folder = g_build_filename(origin, "/", NULL);
-    bool unchanged = false;
-    if (!out || !out->methods->prune(out, folder, none, removed, err))
-        return false;
-    *removed = MAX(*removed, 1);
-    return out->methods->begin(out, origin, NULL, &unchanged, err) && out->methods->end(out, err) &&
-           out->methods->commit(out, err);
-}
-
 bool ponder_kb_remove(const char *target, const char *source, uint64_t *files_removed,
                       const ponder_cancel *cancel, ponder_error *err)
 {
@@ -69,7 +54,7 @@ bool ponder_kb_remove(const char *target, const char *source, uint64_t *files_re
     uint64_t removed = 0;
     g_autofree char *origin =
         g_str_has_prefix(source, "stdin:") ? g_strdup(source) : ingest_origin(source);
-    if (!(is_url(target) ? remove_from_index : kb_remove)(target, origin, &removed, cancel, err))
+    if (!(is_url(target) ? opensearch_remove : kb_remove)(target, origin, &removed, cancel, err))
         return false;
     if (files_removed)
         *files_removed = removed;

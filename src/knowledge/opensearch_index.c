@@ -190,8 +190,7 @@ json_t *opensearch_describe(opensearch_index *index, bool create, const ponder_c
 
     const char *name;
     json_t *described;
-    json_object_foreach(indexes, name, described)
-    {
+    json_object_foreach (indexes, name, described) {
         const json_t *meta = json_object_get(json_object_get(described, "mappings"), "_meta");
         json_int_t version = json_integer_value(json_object_get(meta, "ponder"));
         if (version > OPENSEARCH_LAYOUT_VERSION) {

@@ -199,16 +199,15 @@ static bool end(struct sink *sink, ponder_error *err)
     return cancel_check(((struct writer *)sink)->cancel, err);
 }
 
-static bool prune(struct sink *sink, const char *folder, GHashTable *kept, uint64_t *removed,
-                  ponder_error *err)
+/* Marks for the commit to delete the origins that match `filter`, which it takes over, and are not
+ * in `kept`, which may be NULL. */
+static bool drop_origins(struct writer *self, json_t *filter, GHashTable *kept, uint64_t *removed,
+                         ponder_error *err)
 {
-    struct writer *self = (struct writer *)sink;
-    if (!check_path(folder, err))
-        return false;
+    g_autoptr(json_t) query = filter;
     g_autofree char *last = NULL;
     for (size_t n = ORIGINS_PER_REQUEST; n == ORIGINS_PER_REQUEST;) {
-        g_autoptr(json_t) held =
-            find_origins(self, json_pack("{s{ss}}", "prefix", "origin", folder), last, err);
+        g_autoptr(json_t) held = find_origins(self, json_incref(query), last, err);
         if (!held)
             return false;
         n = json_array_size(opensearch_hits(held));
@@ -218,13 +217,21 @@ static bool prune(struct sink *sink, const char *folder, GHashTable *kept, uint6
                 continue;
             g_free(last);
             last = g_strdup(origin);
-            if (g_hash_table_contains(kept, origin))
+            if (kept && g_hash_table_contains(kept, origin))
                 continue;
             g_ptr_array_add(self->replaced, g_strdup(origin));
             ++*removed;
         }
     }
     return self->replaced->len == 0 || start_run(self, err);
+}
+
+static bool prune(struct sink *sink, const char *folder, GHashTable *kept, uint64_t *removed,
+                  ponder_error *err)
+{
+    return check_path(folder, err) &&
+           drop_origins((struct writer *)sink, json_pack("{s{ss}}", "prefix", "origin", folder),
+                        kept, removed, err);
 }
 
 /* Deletes what earlier runs wrote for some of the replaced origins. Their digests go last, so that
@@ -278,18 +285,19 @@ static void close_writer(struct sink *sink)
     g_free(self);
 }
 
-static bool connect_writer(struct writer *self, const char *url, ponder_error *err)
+static bool connect_writer(struct writer *self, const char *url, bool create, ponder_error *err)
 {
     if (!opensearch_index_init(&self->index, url, err))
         return false;
-    g_autoptr(json_t) fields = opensearch_describe(&self->index, true, self->cancel, err);
+    g_autoptr(json_t) fields = opensearch_describe(&self->index, create, self->cancel, err);
     return fields && (self->index.ours ||
                       error_set(err, PONDER_ERROR_STORE,
                                 "%s was not made by ponder, which only reads it; name a new index",
                                 self->index.display));
 }
 
-struct sink *opensearch_sink_open(const char *url, const ponder_cancel *cancel, ponder_error *err)
+static struct sink *open_writer(const char *url, bool create, const ponder_cancel *cancel,
+                                ponder_error *err)
 {
     static const struct sink_methods methods = {.begin = begin,
                                                 .put = put,
@@ -302,8 +310,27 @@ struct sink *opensearch_sink_open(const char *url, const ponder_cancel *cancel, 
     self->cancel = cancel;
     self->lines = g_string_new(NULL);
     self->replaced = g_ptr_array_new_with_free_func(g_free);
-    if (connect_writer(self, url, err))
+    if (connect_writer(self, url, create, err))
         return &self->base;
     close_writer(&self->base);
     return NULL;
+}
+
+struct sink *opensearch_sink_open(const char *url, const ponder_cancel *cancel, ponder_error *err)
+{
+    return open_writer(url, true, cancel, err);
+}
+
+bool opensearch_remove(const char *url, const char *origin, uint64_t *removed,
+                       const ponder_cancel *cancel, ponder_error *err)
+{
+    struct sink *out = check_path(origin, err) ? open_writer(url, false, cancel, err) : NULL;
+    if (!out)
+        return false;
+    g_autofree char *folder = g_build_filename(origin, "/", NULL);
+    bool done =
+        drop_origins((struct writer *)out, opensearch_term("origin", origin), NULL, removed, err) &&
+        prune(out, folder, NULL, removed, err) && commit(out, err);
+    close_writer(out);
+    return done;
 }

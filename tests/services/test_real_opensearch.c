@@ -253,14 +253,45 @@ static void another_programs_index_is_read_and_never_written(void **state)
     assert_contains(err.message, "was not made by ponder");
 }
 
+static void the_command_adds_searches_and_removes(void **state)
+{
+    g_autofree char *url = index_url(state, "command");
+    void **folder = &((struct service *)*state)->folder;
+    g_autofree char *file =
+        scratch_write(folder, "notes/ferry.md", "# Ferry\n\nIt sails at six.\n");
+    g_autofree char *other = scratch_write(folder, "notes/lamp.md", "# Lamp\n\nIt burns oil.\n");
+    g_autofree char *notes = scratch_path(folder, "notes");
+    g_auto(command_result) added = run_ponder("kb", "add", url, notes);
+    assert_int_equal(added.status, 0);
+    g_auto(command_result) found = run_ponder("kb", "search", url, "When do ferries sail?");
+    assert_contains(found.out, "It sails at six.");
+    assert_contains(found.out, file);
+
+    g_auto(command_result) removed = run_ponder("kb", "remove", url, file);
+    assert_int_equal(removed.status, 0);
+    assert_finds(url, "it", 5, "It burns oil.");
+    g_auto(command_result) again = run_ponder("kb", "remove", url, file);
+    assert_refused(&again, 2, "nothing in the base came from");
+
+    /* A file that cannot be read undoes the whole add. */
+    g_autofree char *broken = scratch_write(folder, "notes/zebra.jsonl", "{\"text\": ");
+    g_auto(command_result) failed = run_ponder("kb", "add", url, file, other, broken);
+    assert_int_equal(failed.status, 2);
+    assert_finds(url, "it", 5, "It burns oil.");
+
+    g_auto(command_result) emptied = run_ponder("kb", "remove", url, notes);
+    assert_int_equal(emptied.status, 0);
+    assert_finds(url, "it", 5, "");
+}
+
 static void a_missing_index_is_named_and_not_created(void **state)
 {
     g_autofree char *url = index_url(state, "absent");
-    for (int i = 0; i < 2; i++) {
-        ponder_error err;
-        assert_null(ponder_opensearch_open(url, NULL, &err));
-        assert_contains(err.message, "no such index [absent]");
-    }
+    ponder_error err;
+    assert_null(ponder_opensearch_open(url, NULL, &err));
+    assert_contains(err.message, "no such index [absent]");
+    assert_false(opensearch_remove(url, "/a", &(uint64_t){0}, NULL, &err));
+    assert_contains(err.message, "no such index [absent]");
 }
 
 static int start(void **state)
@@ -280,6 +311,7 @@ int main(void)
         cmocka_unit_test(files_gone_from_a_folder_are_removed),
         cmocka_unit_test(a_long_page_is_read_in_order_around_a_passage),
         cmocka_unit_test(another_programs_index_is_read_and_never_written),
+        cmocka_unit_test(the_command_adds_searches_and_removes),
         cmocka_unit_test(a_missing_index_is_named_and_not_created),
     };
     return cmocka_run_group_tests(tests, start, service_stop);
