@@ -69,6 +69,16 @@ static const struct node *parse_result(forest *trees, const struct token *first,
     return tree;
 }
 
+/* Whether the tree is an amount and then its unit: 2m may be two metres, but 2m + 1 is not three.
+ */
+static bool ends_in_unit(const struct node *tree)
+{
+    while (tree && (tree->kind == N_NEGATE || tree->kind == N_RELATION ||
+                    (tree->kind == N_ARITHMETIC && tree->code == '*')))
+        tree = tree->child[tree->count - 1];
+    return tree && tree->kind == N_MEASURE;
+}
+
 /* `forbidden` is a set of readings not to try. */
 static struct readings read_answer(forest *trees, const char *answer, unsigned forbidden)
 {
@@ -88,7 +98,9 @@ static struct readings read_answer(forest *trees, const char *answer, unsigned f
             readings.text = count ? parse_as_text(trees, first, count) : NULL;
             ambiguities = tokens.ambiguities;
         }
-        readings.trees[readings.count++] = parse_result(trees, first, count);
+        const struct node *tree = parse_result(trees, first, count);
+        if (ways[i] != READ_LETTER_UNITS || ends_in_unit(tree))
+            readings.trees[readings.count++] = tree;
     }
     return readings;
 }

@@ -115,7 +115,8 @@ static bool same_quantity(rules how, tree a, tree b)
     }
     tree measure = a->measure ? a->measure : b->measure;
     return same_value(how, a, b, false) ||
-           (measure && measure->dimension == DIM_PERCENT && same_value(how, a, b, true));
+           (measure && (measure->dimension == DIM_PERCENT || measure->dimension == 0) &&
+            same_value(how, a, b, true));
 }
 
 static bool same_ratio(rules how, tree a, tree b)
@@ -204,11 +205,17 @@ static int proportion(rules how, tree a, tree b)
     return agreed >= 2 && how->work->left >= 0 ? value_sign(&first) : 0;
 }
 
-/* x and x_1 name the same thing, for roots are often numbered. */
+static bool is_y_for(tree name, tree function)
+{
+    return name->kind == N_VARIABLE && name->code == 'y' && function->kind == N_UNKNOWN &&
+           function->code > 0;
+}
+
+/* x and x_1 name the same thing, for roots are often numbered. So do y and f(x). */
 static bool same_name(rules how, tree a, tree b)
 {
     bool one_is_numbered = a->code == -b->code && a->code != 0 && a->kind != b->kind;
-    return one_is_numbered || compare_trees(how, a, b);
+    return one_is_numbered || is_y_for(a, b) || is_y_for(b, a) || compare_trees(how, a, b);
 }
 
 static bool same_equation(rules how, tree a, tree b)
@@ -333,6 +340,19 @@ static bool takes_order_of(tree list, tree other)
     return is_system(list) && other->kind == N_LIST && !is_equation(other->child[0]);
 }
 
+/* "y = 3, x = 2" is the point (2, 3). Other lists keep their order. */
+static tree in_axis_order(rules how, tree list)
+{
+    if (!is_system(list))
+        return list;
+    struct node *sorted = node_new(how->trees, N_LIST, 0);
+    for (int axis = 'x'; axis <= 'z'; axis++)
+        for (int i = 0; i < list->count; i++)
+            if (subject(list->child[i])->code == axis)
+                sorted = node_append(how->trees, sorted, list->child[i]);
+    return sorted && sorted->count == list->count ? sorted : list;
+}
+
 static struct node *add_united(rules how, struct node *parts, tree node)
 {
     if (node->kind != N_SET_OPERATION || node->code != '|')
@@ -361,7 +381,7 @@ static bool same_option(rules how, tree a, tree b)
 static bool same_structure(rules how, tree a, tree b)
 {
     if (takes_order_of(a, b) || takes_order_of(b, a))
-        return same_in_order(how, a, b);
+        return same_in_order(how, in_axis_order(how, a), in_axis_order(how, b));
     if (is_collection(a) || is_collection(b) || a->has_either_sign || b->has_either_sign)
         return same_items(how, items_of(how, a), items_of(how, b));
     if (a->kind != b->kind && is_ordered(a) && is_ordered(b))

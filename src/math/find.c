@@ -8,8 +8,8 @@ enum {
     MAX_BOXES = 64,   /* that make one answer */
     MAX_BOX_GAP = 80, /* bytes between two such */
     MAX_GAP_WORDS = 4,
-    MAX_PHRASES = 16,        /* tried from the end, until one is followed by an answer */
-    LOOK_BACK_BYTES = 32768, /* for a last number */
+    MAX_PHRASES = 8,         /* tried from the end, until one is followed by an answer */
+    LOOK_BACK_BYTES = 16384, /* for a last number */
     UNIT_BYTES = 40,
 };
 
@@ -81,7 +81,7 @@ struct box {
 /* Reads the box at `start`. One that is never closed ends with its line. */
 static struct box read_box(const char *start, const char *limit)
 {
-    const char *p = start + strcspn(start, "x") + 1;
+    const char *p = start + strcspn(start, "xX") + 1;
     p += STARTS_WITH(p, "ed");
     p += strspn(p, " ");
     if (*p != '{') { /* \boxed 5 */
@@ -131,14 +131,26 @@ static bool joins_boxes(const char *gap, size_t length)
     return after_and ? words <= MAX_GAP_WORDS : words == 0 && !g_strstr_len(gap, length, "\n\n");
 }
 
-static char *content_of(struct box box)
+/* A box may hold a whole sentence, such as \text{She has 9 apples}. */
+static char *content_of(struct box box, unsigned readings)
 {
-    return g_strstrip(g_strndup(box.content, box.content_end - box.content));
+    char *content = g_strstrip(g_strndup(box.content, box.content_end - box.content));
+    const char *sentence = content + STARTS_WITH(content, "\\text{");
+    size_t length = strcspn(sentence, "{}\\");
+    if (length > MAX_BOX_GAP || !g_ascii_isupper(*sentence) || !g_ascii_islower(sentence[1]) ||
+        sentence[length + (sentence[length] == '}')])
+        return content;
+    bool weak;
+    g_autofree char *result = span_last(sentence, length, readings, &weak);
+    if (weak)
+        return content;
+    g_free(content);
+    return g_steal_pointer(&result);
 }
 
 static char *boxed_answer(const char *text, struct box box, unsigned readings)
 {
-    char *answer = content_of(box);
+    char *answer = content_of(box, readings);
     g_autofree char *unit =
         span_leading_unit(box.end, MIN(strcspn(box.end, ".,\n"), UNIT_BYTES), readings);
     for (int i = 1; i < MAX_BOXES && strlen(answer) <= MAX_ANSWER_BYTES; i++) {
@@ -146,7 +158,7 @@ static char *boxed_answer(const char *text, struct box box, unsigned readings)
         struct box earlier = last_box(from, box.start);
         if (!earlier.start || !joins_boxes(earlier.end, box.start - earlier.end))
             break;
-        g_autofree char *item = content_of(earlier);
+        g_autofree char *item = content_of(earlier, readings);
         g_autofree char *rest = answer;
         answer = strcmp(item, rest) == 0 ? g_strdup(rest) : g_strconcat(item, ", ", rest, NULL);
         box = earlier;
@@ -161,7 +173,7 @@ static char *boxed_answer(const char *text, struct box box, unsigned readings)
 
 static const char *after_markup(const char *p)
 {
-    for (int i = 0; i < 8 && *p && strchr(" *_}", *p); i++)
+    for (int i = 0; i < 8 && *p && strchr(" *_}\"", *p); i++)
         p++;
     return p;
 }
@@ -173,10 +185,14 @@ static bool starts_line(const char *text, const char *p)
     return p == text || p[-1] == '\n';
 }
 
-static bool is_last_line(const char *p)
+static const char *last_line_of(const char *text)
 {
-    p += strcspn(p, "\n");
-    return !p[strspn(p, " \r\n")];
+    const char *p = text + strlen(text);
+    while (p > text && g_ascii_isspace(p[-1]))
+        p--;
+    while (p > text && p[-1] != '\n')
+        p--;
+    return p;
 }
 
 /* The end of "answer is", "Answer:", "answer to the problem is" or a heading "Final Answer". */
@@ -200,25 +216,28 @@ static const char *after_english(const char *text, const char *word)
 }
 
 /* "#### 72" ends a solution; "#### 2. Add the rest" is a heading within one. */
-static const char *after_hashes(const char *p)
+static const char *after_hashes(const char *p, bool on_last_line)
 {
-    p += strspn(p, "# ");
+    p += strspn(p, "#");
+    p += strspn(p, " ");
     size_t digits = strspn(p, "0123456789");
     bool is_heading = g_ascii_isalpha(*p) || *p == '*' || (*p & 0x80) ||
                       (digits && p[digits] && strchr(".):", p[digits]) && p[digits + 1] == ' ');
-    return is_heading && !is_last_line(p) ? NULL : p;
+    return is_heading && !on_last_line ? NULL : p;
 }
 
 /* The end of the phrase at `p` that announces an answer, or NULL. */
-static const char *after_phrase(const char *text, const char *p)
+static const char *after_phrase(const char *text, const char *p, bool on_last_line)
 {
     size_t length;
     if (STARTS_WITH(p, "answer"))
         return after_english(text, p);
+    if ((length = STARTS_WITH(p, "correct option is", "correct choice is")))
+        return p + length;
     if (STARTS_WITH(p, "####") && (p == text || p[-1] != '#'))
-        return after_hashes(p);
+        return after_hashes(p, on_last_line);
     if (p[0] == 'A' && p[1] == ':')
-        return starts_line(text, p) && is_last_line(p) ? p + 1 : NULL;
+        return starts_line(text, p) && on_last_line ? p + 1 : NULL;
     if ((length = STARTS_WITH(p, "Ответ", "ответ", "ОТВЕТ"))) {
         p = after_markup(p + length);
         p += STARTS_WITH(p, "—", "–", "- ", "равен", "будет");
@@ -263,15 +282,17 @@ static size_t clause_length(const char *start)
 static bool may_start_phrase(const char *p)
 {
     return ((*p | 0x20) == 'a' && ((p[1] | 0x20) == 'n' || p[1] == ':')) ||
-           (*p == '#' && p[1] == '#') || *p == '\xD0' || *p == '\xE7' || *p == '\xE6';
+           (*p == '#' && p[1] == '#') || (*p == 'c' && p[1] == 'o') || *p == '\xD0' ||
+           *p == '\xE7' || *p == '\xE6';
 }
 
 /* The answer after the last phrase from `from` on that has one. */
 static char *phrased_answer(const char *text, const char *from, unsigned readings, bool direct)
 {
+    const char *last_line = last_line_of(text);
     int tried = 0;
     for (const char *p = from + strlen(from); p > from && tried < MAX_PHRASES;) {
-        const char *rest = may_start_phrase(--p) ? after_phrase(text, p) : NULL;
+        const char *rest = may_start_phrase(--p) ? after_phrase(text, p, p >= last_line) : NULL;
         tried += rest != NULL;
         if (!rest || is_in_check(text, p))
             continue;
@@ -299,14 +320,17 @@ char *find_last_result(const char *text)
 {
     unsigned readings = readings_of(text);
     const char *end = text + strlen(text), *earliest = end - MIN(end - text, LOOK_BACK_BYTES);
-    while (end > earliest) {
-        const char *start = end - 1;
-        while (start > earliest && !(start[0] == '\n' && start[-1] == '\n'))
-            start--;
-        char *answer = span_last(start, end - start, readings);
-        if (answer)
-            return with_decimal_points(answer, readings);
-        end = start;
+    g_autofree char *best = NULL;
+    for (bool weak = true; weak && end > earliest;) {
+        const char *paragraph = end - 1;
+        while (paragraph > earliest && !(paragraph[0] == '\n' && paragraph[-1] == '\n'))
+            paragraph--;
+        g_autofree char *answer = span_last(paragraph, end - paragraph, readings, &weak);
+        if (!weak || !best) {
+            g_free(best);
+            best = g_steal_pointer(&answer);
+        }
+        end = paragraph;
     }
-    return NULL;
+    return with_decimal_points(g_steal_pointer(&best), readings);
 }

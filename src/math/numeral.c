@@ -50,8 +50,8 @@ static bool commas_group(const char *p, size_t groups, struct numeral_context *c
 /* The separator of the thousands that follow the first digits, or NULL. */
 static const char *group_separator(const char *p, struct numeral_context *context)
 {
-    static const char *const certain[] = {",\\! ", ",\\!", "{,}", "\\,", "\\ ",
-                                          "\\;",   "~",    " ",   "'"};
+    static const char *const certain[] = {",\\! ", ",\\!", "{,}", "{, }", " {, }", "\\,",
+                                          "\\ ",   "\\;",  "~",   " ",    "'"};
     for (size_t i = 0; i < G_N_ELEMENTS(certain); i++)
         if (count_groups(p, certain[i]))
             return certain[i];
@@ -83,6 +83,8 @@ static size_t decimal_mark(const char *p, bool grouped, struct numeral_context *
         return 0;
     if (grouped || (p[1] == '0' && end > p + 2))
         return 1;
+    if (p[1] == '0' && !(context->readings & READ_RUSSIAN)) /* -3,0 is two roots */
+        return 0;
     context->ambiguities |= READ_DECIMAL_COMMA;
     return (context->readings & READ_DECIMAL_COMMA) != 0;
 }

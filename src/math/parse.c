@@ -10,7 +10,7 @@
  *   sum      = term {("+" | "-" | "±") term}
  *   term     = factor {["*" | "/"] factor}
  *   factor   = ("+" | "-" | "±" | currency) factor | measure
- *   measure  = power {scale} [label {number label}]
+ *   measure  = power {scale} [label {["and"] number label}]
  *   label    = [unit [("/" | "per") unit]] {word}
  *   unit     = ["square" | "cubic"] name ["^" digit | "squared" | "cubed"]
  *   power    = primary {"!"} ["^" exponent]
@@ -180,6 +180,22 @@ static struct node *copy_items(struct parser *p, enum node_kind kind, int code, 
     return node;
 }
 
+/* [[1, 2], [3, 4]] as a matrix, or NULL if the items are not such rows. */
+static tree as_matrix(struct parser *p, tree rows)
+{
+    for (int i = 0; i < rows->count; i++) {
+        tree row = rows->child[i];
+        if (row->kind != N_TUPLE || row->code != (CLOSED_BELOW | CLOSED_ABOVE) ||
+            row->count != rows->child[0]->count)
+            return NULL;
+    }
+    int columns = rows->child[0]->count;
+    struct node *node = node_new(p->trees, N_MATRIX, columns);
+    for (int i = 0; i < rows->count * columns; i++)
+        node = node_append(p->trees, node, rows->child[i / columns]->child[i % columns]);
+    return node;
+}
+
 /* Skips the "x |" or "x ∈ R :" of a set that is given by a condition. */
 static bool accept_set_builder(struct parser *p)
 {
@@ -208,6 +224,9 @@ static tree brackets(struct parser *p)
 
     int close = take_code(p);
     bool is_list = inside->kind == N_LIST && !is_condition;
+    tree cells = is_list && open == '[' ? as_matrix(p, inside) : NULL;
+    if (cells)
+        return cells;
     if (is_list && (open == '(' || open == '[') && (close == '(' || close == '['))
         return copy_items(p, N_TUPLE,
                           (open == '[' ? CLOSED_BELOW : 0) | (close == '[' ? CLOSED_ABOVE : 0),
@@ -474,7 +493,9 @@ static tree measure(struct parser *p)
     node = label(p, raised == 1 ? node : combine(p, '^', node, node_integer(p->trees, raised)));
 
     /* "2 hours 30 minutes" is one measure, in its first unit. */
-    while (node && node->kind == N_MEASURE && p->at->kind == T_NUMBER && p->at[1].kind == T_UNIT) {
+    while (node && node->kind == N_MEASURE &&
+           vocabulary_is_smaller_part(p->at - 1, p->at + token_is(p->at, T_CONJUNCTION, '&'))) {
+        accept(p, T_CONJUNCTION);
         tree part = label(p, numeral(p));
         if (!part || part->dimension != node->dimension)
             return NULL;
@@ -505,7 +526,7 @@ static tree factor(struct parser *p)
 static bool is_juxtaposed(const struct parser *p)
 {
     const struct token *last = p->at - 1;
-    if (token_is_word(last))
+    if (token_is_word(last) && !token_is_unit_sign(last))
         return false;
     if (p->at->kind == T_NUMBER)
         return last->kind == T_CLOSE || last->kind == T_BANG;
@@ -517,7 +538,8 @@ static tree term(struct parser *p)
     tree node = factor(p);
     while (node && (p->at->kind == T_PRODUCT || is_juxtaposed(p))) {
         int op = p->at->kind == T_PRODUCT ? take_code(p) : '*';
-        node = combine(p, op, node, factor(p));
+        tree next = factor(p);
+        node = op == '\\' ? combine(p, '/', next, node) : combine(p, op, node, next);
     }
     return node;
 }
@@ -606,10 +628,11 @@ static tree option(struct parser p)
 {
     bool is_named = accept_code(&p, T_WORD, ROLE_OPTION);
     bool is_bracketed = accept_code(&p, T_OPEN, '(');
-    if (p.at->kind != T_LETTER || p.at->code < 'A' || p.at->code > 'E')
+    int letter =
+        is_bracketed && p.at[2].kind == T_END ? (int)g_unichar_toupper(p.at->code) : p.at->code;
+    if (!accept(&p, T_LETTER) || letter < 'A' || letter > 'E')
         return NULL;
-    struct node *node =
-        node_unary(p.trees, N_OPTION, 0, node_new(p.trees, N_VARIABLE, take_code(&p)));
+    struct node *node = node_unary(p.trees, N_OPTION, 0, node_new(p.trees, N_VARIABLE, letter));
     bool is_marked = accept_code(&p, T_CLOSE, '(') || (!is_bracketed && p.at[1].spaced &&
                                                        (accept(&p, T_STOP) || accept(&p, T_COLON)));
     if (p.at->kind == T_END)

@@ -6,6 +6,7 @@ enum { MAX_WORDS_IN_SUM = 4, MAX_WORDS_IN_ANSWER = 8 };
 
 struct span {
     const struct token *first, *end;
+    const struct token *resume; /* where to look for the next, so that no token is read often */
 };
 
 /* How likely a span is to be the result of its sentence. */
@@ -44,7 +45,8 @@ static bool starts_span(const struct token *t)
     /* The 2 of "H2O" is part of a name. */
     bool in_name =
         !t->spaced && t[-1].kind == T_WORD && g_ascii_isalpha(t[-1].text[0]) && t[-1].length > 1;
-    return (token_starts_value(t) && !in_name) || (t->quoted && token_is_word(t));
+    return (token_starts_value(t) && !in_name) ||
+           ((t->quoted || (t->bold && !t[-1].bold && t[1].kind == T_STOP)) && token_is_word(t));
 }
 
 /* Whether `t` goes on with the unit, or the scale, of the value before it. */
@@ -80,9 +82,7 @@ static bool continues(const struct token *t, int depth)
 
     /* Two values side by side: 2x, 3 \pi, 2 1/2, or 2 hours 30 minutes. */
     if (last->kind == T_UNIT)
-        return t->kind == T_NUMBER && t[1].kind == T_UNIT &&
-               vocabulary_unit(last->code)->dimension == vocabulary_unit(t[1].code)->dimension &&
-               t[1].code != last->code;
+        return vocabulary_is_smaller_part(last, t);
     if (t->kind == T_NUMBER && t->spaced)
         return last->kind == T_NUMBER && token_is(t + 1, T_PRODUCT, '/') && !t[1].spaced;
     return !t->spaced || (t->kind != T_LETTER && t->kind != T_OPEN && t->kind != T_CURRENCY &&
@@ -90,50 +90,49 @@ static bool continues(const struct token *t, int depth)
 }
 
 /* The expression that starts at `first`, cut back to where its brackets last balanced. */
-static const struct token *expression_end(const struct token *first, const struct token *limit)
+static struct span expression(const struct token *first, const struct token *limit)
 {
-    const struct token *end = first;
-    int depth = 0;
-    for (const struct token *t = first; t < limit && (t == first || continues(t, depth)); t++) {
-        depth += (t->kind == T_OPEN || t->kind == T_MATRIX) -
-                 (t->kind == T_CLOSE || t->kind == T_MATRIX_END);
+    const struct token *t = first, *end = first, *last_open = NULL;
+    for (int depth = 0; t < limit && (t == first || continues(t, depth)); t++) {
+        bool opens = t->kind == T_OPEN || t->kind == T_MATRIX;
+        depth += opens - (t->kind == T_CLOSE || t->kind == T_MATRIX_END);
+        last_open = opens ? t : last_open;
         bool can_end =
             token_ends_value(t) || token_is_word(t) || t->kind == T_BANG || t->kind == T_BAR;
         if (can_end && (depth <= 0 || t->formula))
             end = t + 1;
     }
-    return end;
+    return (struct span){first, end, end > first ? end : last_open ? last_open + 1 : t};
 }
 
 /* "3, 5 and 7" is one answer if nothing follows it; in "17, 3 more than before" it is 17. */
-static const struct token *list_end(const struct token *first_end, const struct token *limit)
+static struct span with_list(struct span head, const struct token *limit)
 {
-    const struct token *end = first_end;
-    while (end < limit && is_separator(end)) {
-        const struct token *next = end + 1 + (end[1].kind == T_CONJUNCTION);
-        const struct token *item_end =
-            next < limit && starts_span(next) ? expression_end(next, limit) : next;
-        if (item_end == next)
+    struct span item = head;
+    while (item.end < limit && is_separator(item.end)) {
+        const struct token *t = item.end + 1 + (item.end[1].kind == T_CONJUNCTION);
+        struct span next = t < limit && starts_span(t) ? expression(t, limit) : (struct span){0};
+        if (next.end == next.first)
             break;
-        end = item_end;
+        item = next;
     }
-    bool is_last = end == limit || is_separator(end) || end->kind == T_OTHER ||
-                   token_is(end, T_WORD, ROLE_BECAUSE);
-    return is_last ? end : first_end;
+    const struct token *end = item.end;
+    if (end == limit || is_separator(end) || end->kind == T_OTHER ||
+        token_is(end, T_WORD, ROLE_BECAUSE))
+        return (struct span){head.first, end, end};
+    return (struct span){head.first, head.end, MAX(head.end, item.first)};
 }
 
 /* The next span from `t`, which is empty if there is none before `limit`. */
 static struct span next_span(const struct token *t, const struct token *limit)
 {
-    for (; t < limit; t++) {
-        const struct token *end = starts_span(t) ? expression_end(t, limit) : t;
-        if (end > t)
-            return (struct span){t, list_end(end, limit)};
-        /* Brackets that never balance are not tried again from each of them. */
-        while (t->kind == T_OPEN && t + 1 < limit && t[1].kind == T_OPEN)
-            t++;
+    while (t < limit) {
+        struct span span = starts_span(t) ? expression(t, limit) : (struct span){t, t, t + 1};
+        if (span.end > t)
+            return with_list(span, limit);
+        t = span.resume;
     }
-    return (struct span){limit, limit};
+    return (struct span){limit, limit, limit};
 }
 
 /* Whether more of a sum follows, as after the 3 of "3 red apples + 4 green apples = 7". */
@@ -152,16 +151,37 @@ static bool is_circumstance(struct span span)
     bool is_time = dimension == DIM_TIME || dimension == DIM_MONTHS;
     bool is_ordinal =
         span.end->kind == T_WORD && !span.end->spaced && g_ascii_isalpha(span.end->text[0]);
-    return token_is(before, T_WORD, ROLE_KNOWN) || token_is(before, T_WORD, ROLE_NOT) ||
-           is_ordinal || (token_is(before, T_WORD, ROLE_DURING) && is_time);
+    return token_is(before, T_WORD, ROLE_KNOWN) || is_ordinal ||
+           (token_is(before, T_WORD, ROLE_DURING) && is_time);
+}
+
+/* "(C)" or "option C". */
+static bool is_option(struct span span)
+{
+    bool is_bracketed = token_is(span.first, T_OPEN, '(');
+    const struct token *letter = span.first + is_bracketed;
+    return letter->kind == T_LETTER && letter->code >= 'A' && letter->code <= 'E' &&
+           letter + 1 + is_bracketed == span.end &&
+           (is_bracketed || token_is(letter - 1, T_WORD, ROLE_OPTION));
+}
+
+static bool has_equals(struct span span)
+{
+    for (const struct token *t = span.first; t < span.end; t++)
+        if (token_is(t, T_RELATION, REL_EQ))
+            return true;
+    return false;
 }
 
 static enum rank rank_of(struct span span, bool in_remark, const struct token *limit)
 {
+    if (token_is(span.first - 1, T_WORD, ROLE_NOT))
+        return RANK_NONE;
     bool has_value = false;
     for (const struct token *t = span.first; t < span.end; t++)
-        has_value |= token_starts_value(t) && t->kind != T_LETTER && t->kind != T_OPEN;
-    if (!has_value)
+        has_value |= (token_starts_value(t) && t->kind != T_LETTER && t->kind != T_OPEN) ||
+                     (t->formula && token_is_operator(t) && t->kind != T_SUBSCRIPT);
+    if (!has_value && !is_option(span))
         return span.first->formula || span.first->bold || span.first->quoted ? RANK_LETTER
                                                                              : RANK_NONE;
     if (in_remark || is_circumstance(span) || is_operand(span, limit))
@@ -169,27 +189,40 @@ static enum rank rank_of(struct span span, bool in_remark, const struct token *l
     return span.first->bold ? RANK_BOLD : RANK_PLAIN;
 }
 
+/* A working in brackets after the result: "12 apples (3 * 4)". */
+static bool is_gloss(struct span span, struct span result)
+{
+    return token_is(span.first, T_OPEN, '(') && !span.first->formula &&
+           span.first - result.end <= 2 && !token_is(span.first - 1, T_WORD, ROLE_SHORT);
+}
+
 /* The last span of the best rank in a sentence. */
 static enum rank best_span(const struct token *t, const struct token *limit, struct span *best)
 {
     enum rank best_rank = RANK_NONE;
     int brackets = 0;
+    /* What follows a result in its clause describes it: "40 / 10 = 4 packs of 10". */
+    bool after_result = false, after_because = false;
     while (t < limit) {
         struct span span = next_span(t, limit);
-        for (; t < span.first; t++)
+        for (; t < span.first; t++) {
             brackets += (t->kind == T_OPEN) - (t->kind == T_CLOSE);
+            after_because |= token_is(t, T_WORD, ROLE_BECAUSE);
+            if (t->kind == T_COMMA || t->kind == T_SEMICOLON || token_is(t, T_WORD, ROLE_THEN))
+                after_result = after_because = false;
+        }
         if (span.first == limit)
             break;
-        /* A working in brackets after the result: "12 apples (3 * 4)". */
-        bool is_gloss = token_is(span.first, T_OPEN, '(') && !span.first->formula &&
-                        best_rank >= RANK_PLAIN && span.first - best->end <= 2 &&
-                        !token_is(span.first - 1, T_WORD, ROLE_SHORT);
-        enum rank rank = rank_of(span, brackets > 0 || is_gloss, limit);
+        bool is_result = has_equals(span) || token_is(span.first - 1, T_RELATION, REL_EQ);
+        bool is_remark = brackets > 0 || after_because || (after_result && !is_result) ||
+                         (best_rank >= RANK_PLAIN && is_gloss(span, *best));
+        enum rank rank = rank_of(span, is_remark, limit);
         if (rank != RANK_NONE && rank >= best_rank) {
             *best = span;
             best_rank = rank;
         }
-        t = span.end;
+        after_result |= is_result && rank >= RANK_PLAIN;
+        t = span.resume;
     }
     return best_rank;
 }
@@ -201,22 +234,35 @@ static const struct token *sentence_end(const struct token *t)
     return t;
 }
 
-/* Of "3 + 4 = 7" only the 7 is the answer. */
-static struct span without_working(struct span span)
+/* Of "2x &= 14 \\ x &= 7" only the last row is the answer, but "x &= 1 \\ y &= 2" has two parts. */
+static const struct token *last_row(struct span span)
 {
-    struct span result = span;
-    for (const struct token *t = span.first; t < span.end; t++) {
+    const struct token *row = span.first;
+    for (const struct token *t = row; t + 1 < span.end; t++) {
+        bool is_next_unknown = row->kind == T_LETTER && row[1].kind == T_RELATION &&
+                               t[1].kind == T_LETTER && t[1].code != row->code;
+        if ((t->kind == T_COMMA && t->text[0] == '\\' && !is_next_unknown) || t->kind == T_IMPLIES)
+            row = t + 1;
+    }
+    return row;
+}
+
+/* Of "3 + 4 = 7" only the 7 is the answer. */
+static const struct token *after_working(const struct token *first, const struct token *end)
+{
+    const struct token *result = first;
+    for (const struct token *t = first; t < end; t++) {
         if (t->kind == T_LETTER || is_separator(t))
-            return span;
-        if (token_is(t, T_RELATION, REL_EQ) && t + 1 < span.end)
-            result.first = t + 1;
+            return first;
+        if (token_is(t, T_RELATION, REL_EQ) && t + 1 < end)
+            result = t + 1;
     }
     return result;
 }
 
 static char *spell(const char *source, struct span span)
 {
-    span = without_working(span);
+    span.first = after_working(last_row(span), span.end);
     GString *text = g_string_new(NULL);
     int done = 0; /* one character, such as ½, may be several tokens */
     for (const struct token *t = span.first; t < span.end; t++) {
@@ -236,12 +282,12 @@ static struct span leading_words(const struct token *first, const struct token *
     while (end < limit && end->kind != T_COMMA && end->kind != T_OTHER && end->kind != T_COLON &&
            !token_is(end, T_WORD, ROLE_BECAUSE))
         end++;
-    for (const struct token *t = end; t > first; t--)
+    for (const struct token *t = MIN(end, first + MAX_WORDS_IN_ANSWER); t > first; t--)
         if (vocabulary_spelled_number(first, (int)(t - first)) >= 0 && (t == end || t->spaced))
-            return (struct span){first, t};
+            return (struct span){first, t, t};
     bool fits = end - first <= MAX_WORDS_IN_ANSWER && end->kind != T_COLON &&
                 !token_is(first, T_WORD, ROLE_NOT);
-    return (struct span){first, fits ? end : first};
+    return (struct span){first, fits ? end : first, end};
 }
 
 char *span_after_phrase(const char *text, size_t length, unsigned readings, bool direct)
@@ -264,16 +310,13 @@ char *span_after_phrase(const char *text, size_t length, unsigned readings, bool
     if (direct)
         return NULL;
 
-    for (const struct token *t = first; t < limit; t++)
-        if (token_is(t, T_WORD, ROLE_BECAUSE))
-            limit = t;
     bool is_spelled = vocabulary_spelled_number(first, 1) >= 0 && first + 1 == limit;
     if (is_spelled || best_span(first, limit, &span) == RANK_NONE)
         span = leading_words(first, limit);
     return span.end > span.first ? spell(text, span) : NULL;
 }
 
-char *span_last(const char *text, size_t length, unsigned readings)
+char *span_last(const char *text, size_t length, unsigned readings, bool *weak)
 {
     g_auto(token_list) tokens = tokens_read(text, length, readings);
     struct span best = {0};
@@ -290,6 +333,7 @@ char *span_last(const char *text, size_t length, unsigned readings)
         }
         t = limit + (limit->kind != T_END);
     }
+    *weak = best_rank <= RANK_LETTER;
     return best_rank == RANK_NONE ? NULL : spell(text, best);
 }
 
@@ -302,7 +346,7 @@ char *span_leading_unit(const char *text, size_t length, unsigned readings)
     /* An exponent would change the unit, and "square" may be followed by anything. */
     bool is_whole = end > tokens.at && end[-1].kind == T_UNIT && !token_is_operator(end) &&
                     !is_unit_letter(end - 1);
-    return is_whole ? spell(text, (struct span){tokens.at, end}) : NULL;
+    return is_whole ? spell(text, (struct span){tokens.at, end, end}) : NULL;
 }
 
 bool span_is_bare(const token_list *tokens)
@@ -312,7 +356,9 @@ bool span_is_bare(const token_list *tokens)
         bool is_value = token_starts_value(t) && !t->quoted;
         if (after_break && t->kind != T_NEWLINE && t->kind != T_STOP)
             return false;
-        if (is_value && after_words)
+        if (after_words && (is_value || (t->bold && !t[-1].bold)))
+            return false;
+        if (t->kind == T_COMMA && t->text[0] == '\\') /* rows of working */
             return false;
         after_words |= t->kind == T_WORD && !t->quoted && !t->formula && !continues_unit(t) &&
                        t->text[0] != '\\';

@@ -10,8 +10,9 @@
  * `direct`, it must come at once. */
 char *span_after_phrase(const char *text, size_t length, unsigned readings, bool direct);
 
-/* The result of the last sentence that has one. */
-char *span_last(const char *text, size_t length, unsigned readings);
+/* The result of the last sentence that has one. It is `weak` if it is only a letter or a name, or
+ * comes from a check of the answer. */
+char *span_last(const char *text, size_t length, unsigned readings, bool *weak);
 
 /* The unit with which `text` starts, as after a box. */
 char *span_leading_unit(const char *text, size_t length, unsigned readings);

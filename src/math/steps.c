@@ -12,9 +12,10 @@
 #include "math/vocabulary.h"
 
 enum {
-    MAX_SOLUTION_BYTES = 128 * 1024,
+    MAX_SOLUTION_BYTES = 64 * 1024,
     MAX_SIDE_TOKENS = 200,
-    TOKEN_STEPS = 2, /* the work of cutting and parsing one */
+    TOKEN_STEPS = 2,        /* the work of cutting and parsing one */
+    MAX_JUDGED_PLACES = 10, /* further ones may be the noise of a binary float */
     PADDING = 4,
 };
 
@@ -26,6 +27,8 @@ struct side {
 struct checker {
     budget work;
     GArray *found;
+    size_t offset;     /* of the tokens' source in the solution */
+    bool drops_scales; /* for the step in hand */
 };
 
 /* ---- Cutting a step out of its sentence ---- */
@@ -100,11 +103,14 @@ static bool is_sum_token(const struct token *t)
 /* Whether two neighbours, with only labels between them, cannot be parts of one sum. */
 static bool parts_sums(const struct token *left, const struct token *right)
 {
+    bool has_words = right > left + 1 + token_is_unit_sign(left + 1);
+    if (has_words && left->formula != right->formula && !is_arithmetic(left) && right->formula &&
+        !right[1].spaced)
+        return true; /* subtracting 4 gives $-7 + 2 = -5$ */
     if (!token_ends_value(left) || !token_starts_value(right))
         return false;
-    bool is_compound = right == left + 2 && left[1].kind == T_UNIT && right[1].kind == T_UNIT;
-    if (right > left + 1)
-        return !is_compound;
+    if (has_words || (right > left + 1 && !right->formula))
+        return right > left + 2 || !vocabulary_is_smaller_part(left + 1, right);
     bool is_mixed = token_is(right + 1, T_PRODUCT, '/') && !right[1].spaced;
     return left->formula != right->formula ||
            (left->kind == T_NUMBER &&
@@ -115,15 +121,28 @@ static bool parts_sums(const struct token *left, const struct token *right)
 static bool is_part_of_more(const struct token *first)
 {
     const struct token *t = first - 1;
-    if (first->kind == T_SIGN)
-        return (first[1].spaced && !first->formula) || (token_is_word(t) && !first->spaced);
-    if (is_arithmetic(first) || (t->kind == T_COLON && !first->spaced && t[-1].kind == T_NUMBER) ||
-        (t->kind == T_OTHER && t->code == 0 && t->formula == first->formula &&
-         (first->formula || !first->spaced)))
+    bool after_unknown_sign = token_is(t, T_OTHER, 0) && t->formula == first->formula &&
+                              (first->formula || !first->spaced);
+    bool after_clock = t->kind == T_COLON && !first->spaced && t[-1].kind == T_NUMBER;
+    if (after_unknown_sign || after_clock)
         return true;
+    if (token_is(first, T_SIGN, '-'))
+        return !first->formula && (first[1].spaced || (token_is_word(t) && !first->spaced));
+    if (is_arithmetic(first))
+        return true;
+    if (token_is(t, T_WORD, ROLE_OF) && token_is_word(t - 1) && t[-2].kind == T_NUMBER)
+        return true; /* 5 boxes of 12 + 3 */
     while (token_is(t, T_WORD, ROLE_OF) || token_is(t, T_WORD, ROLE_KNOWN))
         t--;
     return token_is(t, T_WORD, ROLE_OPERATION);
+}
+
+/* A word that is no label: "so", "because", or the "is" of "the sum of 3 days is -48 + 21". */
+static bool starts_clause(const struct token *t)
+{
+    bool before_negative = token_is(t + 1, T_SIGN, '-') && !t[2].spaced;
+    return token_is(t, T_WORD, ROLE_THEN) || token_is(t, T_WORD, ROLE_BECAUSE) ||
+           (token_is(t, T_WORD, ROLE_SHORT) && before_negative);
 }
 
 /* The sum that ends at `end`. It is empty if there is none, or if it is only part of one. */
@@ -134,6 +153,8 @@ static struct side sum_before(const struct token *end)
     for (const struct token *t = end - 1; is_sum_token(t) || token_is_word(t); t--) {
         if (end - t > MAX_SIDE_TOKENS)
             return (struct side){end, end};
+        if (starts_clause(t))
+            break;
         if (token_is_word(t))
             continue;
         depth += (t->kind == T_CLOSE) - (t->kind == T_OPEN);
@@ -175,7 +196,7 @@ static struct side result_after(const struct token *first, bool whole)
             (is_operator && !whole) || (last && t->kind == T_LETTER && t > last + 1))
             break;
         last = t;
-        if (token_ends_value(t))
+        if (token_ends_value(t) || (t->kind == T_BANG && t->formula))
             end = t + 1;
     }
     return (struct side){first, end};
@@ -188,10 +209,12 @@ static const struct node *parse_side(struct checker *checker, forest *trees, str
     memset(tokens, 0, PADDING * sizeof *tokens);
     struct token *first = tokens + PADDING, *end = first;
     for (const struct token *t = side.first; (t = after_note(t)) < side.end; t++) {
-        if (t->kind == T_LETTER || token_is(t, T_WORD, ROLE_MODULO))
+        bool is_clock = t->kind == T_NUMBER && t->length == 4 && t->text[0] == '0' &&
+                        t->text[1] != '.'; /* 0900 */
+        if (t->kind == T_LETTER || token_is(t, T_WORD, ROLE_MODULO) || is_clock)
             return NULL;
         bool is_filler = token_is(t, T_WORD, ROLE_KNOWN) && end > first && is_arithmetic(end - 1);
-        if (!is_filler)
+        if (!is_filler && !(t->kind == T_SCALE && checker->drops_scales))
             *end++ = *t;
     }
     memset(end, 0, PADDING * sizeof *end);
@@ -206,7 +229,7 @@ static const struct node *parse_side(struct checker *checker, forest *trees, str
 static bool has_operation(struct side side)
 {
     for (const struct token *t = side.first; t < side.end; t++)
-        if ((is_arithmetic(t) && t > side.first) ||
+        if ((is_arithmetic(t) && t > side.first && !(t->kind == T_POWER && token_is_word(t - 1))) ||
             (t->kind >= T_FRACTION && t->kind <= T_BINOMIAL) || t->kind == T_BANG)
             return true;
     return false;
@@ -231,7 +254,7 @@ static bool is_fair(budget *work, const struct node *sum, const value *exact,
     const struct node *literal = evaluate_literal(result);
     if (!literal)
         return false;
-    int places = evaluate_places(literal);
+    int places = MIN(evaluate_places(literal), MAX_JUDGED_PLACES);
     bool is_quotient = sum->kind == N_RATIO || (sum->kind == N_ARITHMETIC && sum->code == '/');
     bool is_cut_short = places > 0 && order == value_sign(exact);
     return evaluate_is_near(work, exact, stated, places,
@@ -269,6 +292,18 @@ static bool holds(budget *work, const struct node *sum, const struct node *resul
     return false;
 }
 
+/* "4 * 30 = 2 hours" counts in minutes without saying so, and "8 * 25 = $2" in cents. */
+static bool holds_in_smaller_unit(budget *work, forest *trees, const struct node *sum,
+                                  const struct node *result)
+{
+    int64_t dimension = result->measure ? result->measure->dimension : 0;
+    if ((dimension != DIM_TIME && dimension != DIM_DOLLARS) || has_dimension(sum, dimension))
+        return false;
+    const struct node *smaller =
+        node_arithmetic(trees, '*', result, node_integer(trees, dimension == DIM_TIME ? 60 : 100));
+    return !smaller || holds(work, sum, smaller);
+}
+
 /* "80 + 10% = 88" adds a tenth of 80, which no reading of the units gives. */
 static bool adds_percentage(const struct node *sum)
 {
@@ -277,26 +312,41 @@ static bool adds_percentage(const struct node *sum)
            !has_dimension(sum->child[0], DIM_PERCENT);
 }
 
-/* The right result, in the unit of the stated one where the sum has that kind of unit too. */
+/* The dimension of a sum's value, or 0 if it has none or its terms disagree. */
+static int64_t dimension_of(const struct node *node)
+{
+    if (node->kind != N_ARITHMETIC)
+        return node->dimension;
+    int64_t left = dimension_of(node->child[0]), right = dimension_of(node->child[1]);
+    if (node->code == '*' || node->code == '/')
+        return node->code == '*' ? left + right : left - right;
+    return left == right ? left : 0;
+}
+
+/* Whether a sum is a share, as in "12 / 48 = 30%", rather than one already multiplied by 100. */
+static bool is_share(budget *work, const struct node *sum)
+{
+    g_auto(value) share = value_new();
+    g_auto(value) most = value_new();
+    value_set_fraction(&most, 2, 1);
+    int order;
+    return evaluate((struct point){.work = work}, sum, &share) &&
+           value_compare(work, &share, &most, &order) && order < 0;
+}
+
+/* The right result, in the unit of the stated one if the sum converts to that. */
 static char *right_result(budget *work, const struct node *sum, const struct node *result)
 {
     const struct node *measure = result->measure;
-    bool adds = sum->kind == N_ARITHMETIC && (sum->code == '+' || sum->code == '-');
-    bool converts = measure && has_dimension(sum, measure->dimension) &&
-                    (adds || measure->dimension == DIM_PERCENT);
-    for (const struct node *part = sum; converts && adds; part = part->child[0]) {
-        bool is_last = part->kind != N_ARITHMETIC || (part->code != '+' && part->code != '-');
-        converts = (is_last ? part : part->child[1])->kind == N_MEASURE;
-        if (is_last)
-            break;
-    }
+    bool converts = measure && ((measure->dimension && dimension_of(sum) == measure->dimension) ||
+                                (measure->dimension == DIM_PERCENT && is_share(work, sum)));
+    struct point point = {.work = work, .units = converts ? UNITS_CONVERTED : UNITS_PERCENT_ONLY};
     g_auto(value) exact = value_new();
     g_auto(value) size = value_new();
-    struct point point = {.work = work, .units = converts ? UNITS_CONVERTED : UNITS_PERCENT_ONLY};
-    if (measure && measure->dimension == DIM_PERCENT && adds && !converts)
-        point.units = UNITS_IGNORED;
-    if (!evaluate(point, sum, &exact) || (converts && !(evaluate(point, measure->child[1], &size) &&
-                                                        value_combine(work, &exact, '/', &size))))
+    if (!evaluate(point, sum, &exact))
+        return NULL;
+    if (converts &&
+        !(evaluate(point, measure->child[1], &size) && value_combine(work, &exact, '/', &size)))
         return NULL;
     return value_format(work, &exact);
 }
@@ -310,27 +360,64 @@ static bool is_qualified(const struct token *end)
     return end->kind == T_COLON && !end[1].spaced && end[1].kind == T_NUMBER;
 }
 
-static void check_step(struct checker *checker, const struct token *equals)
+static bool has_scale(struct side side)
+{
+    for (const struct token *t = side.first; t < side.end; t++)
+        if (t->kind == T_SCALE)
+            return true;
+    return false;
+}
+
+/* "1/4 = 15" says what a quarter of something is. */
+static bool names_a_share(struct side left, struct side right)
+{
+    const struct token *t = left.first, *result = after_note(right.first);
+    result += result->kind == T_CURRENCY;
+    bool is_fraction = t->kind == T_NUMBER && token_is(t + 1, T_PRODUCT, '/') &&
+                       t[2].kind == T_NUMBER && !t[1].spaced &&
+                       (t + 3 == left.end || (t + 4 == left.end && token_is_word(t + 3)));
+    return is_fraction && t->length == 1 && t[2].length == 1 && t->text[0] < t[2].text[0] &&
+           result->kind == T_NUMBER && result->text[0] > '0' && !token_is_unit_sign(result + 1) &&
+           !is_arithmetic(result + 1);
+}
+
+/* The right result of "left = right", or NULL if it holds or cannot be judged. */
+static char *correction(struct checker *checker, struct side left, struct side right)
 {
     g_auto(forest) trees = {0};
-    struct side left = sum_before(equals);
-    const struct node *sum = has_operation(left) ? parse_side(checker, &trees, left) : NULL;
-    if (!sum || adds_percentage(sum))
-        return;
-    struct side right = result_after(equals + 1, true);
-    const struct node *result = parse_side(checker, &trees, right);
-    if (!result || is_qualified(right.end) || holds(&checker->work, sum, result))
-        return;
+    const struct node *sum = parse_side(checker, &trees, left);
+    const struct node *result = sum ? parse_side(checker, &trees, right) : NULL;
+    if (!result || adds_percentage(sum) || holds(&checker->work, sum, result) ||
+        holds_in_smaller_unit(&checker->work, &trees, sum, result))
+        return NULL;
 
     /* A running total: 3 + 4 = 7 * 2 = 14. */
-    struct side head = result_after(equals + 1, false);
+    struct side head = result_after(right.first, false);
     const struct node *total = head.end < right.end ? parse_side(checker, &trees, head) : NULL;
-    if (total && holds(&checker->work, sum, total))
+    return total && holds(&checker->work, sum, total) ? NULL
+                                                      : right_result(&checker->work, sum, result);
+}
+
+static void check_step(struct checker *checker, const struct token *equals)
+{
+    struct side left = sum_before(equals);
+    if (!has_operation(left))
+        return;
+    struct side right = result_after(equals + 1, true);
+    if (is_qualified(right.end) || names_a_share(left, right))
         return;
 
-    ponder_false_step step = {left.first->start, right.first->start, right.end[-1].end,
-                              right_result(&checker->work, sum, result)};
-    if (step.value)
+    checker->drops_scales = false;
+    char *right_value = correction(checker, left, right);
+    if (right_value && has_scale(right) && !has_scale(left)) { /* 32 / 2 = $16 million */
+        g_free(right_value);
+        checker->drops_scales = true;
+        right_value = correction(checker, left, right);
+    }
+    size_t offset = checker->offset;
+    ponder_false_step step = {offset + left.first->start, offset + right.first->start,
+                              offset + right.end[-1].end, right_value};
+    if (right_value)
         g_array_append_val(checker->found, step);
 }
 
@@ -343,12 +430,14 @@ ponder_false_steps *ponder_false_steps_find(const char *solution, ponder_error *
                   MAX_SOLUTION_BYTES);
         return NULL;
     }
-    size_t length = strlen(visible);
-    g_auto(token_list) tokens =
-        tokens_read(visible, length, tokens_prose_readings(visible, length));
+    const char *text = visible + skipped;
+    size_t length = strlen(text);
+    g_auto(token_list) tokens = tokens_read(text, length, tokens_prose_readings(text, length));
     recast(&tokens);
 
-    struct checker checker = {budget_new(), g_array_new(FALSE, FALSE, sizeof(ponder_false_step))};
+    struct checker checker = {.work = budget_new(),
+                              .found = g_array_new(FALSE, FALSE, sizeof(ponder_false_step)),
+                              .offset = skipped};
     for (const struct token *t = tokens.at; t->kind != T_END && checker.work.left >= 0; t++)
         if (token_is(t, T_RELATION, REL_EQ))
             check_step(&checker, t);

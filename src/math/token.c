@@ -151,14 +151,12 @@ static bool dollar_is_money(const struct lexer *lexer)
     return before_number && (starts_amount || (close[-1] == ' ' && has_letters));
 }
 
-static void emit_meaning(struct lexer *lexer, const struct meaning *meaning, size_t length);
-
 static void read_dollar(struct lexer *lexer)
 {
     if (lexer->p[1] == '$')
         set_formula(lexer, !lexer->formula, 2);
     else if (!lexer->formula && dollar_is_money(lexer))
-        emit_meaning(lexer, vocabulary_find("$", 1), 1);
+        emit(lexer, T_UNIT, vocabulary_find("$", 1)->code, 1);
     else
         set_formula(lexer, !lexer->formula, 1);
 }
@@ -340,11 +338,13 @@ static void read_letter(struct lexer *lexer)
     const struct meaning *meaning = vocabulary_find(lexer->p, 1);
     const char *next = after_blanks(lexer->p + 1);
     bool is_article = strchr("aAI", *lexer->p) && !lexer->formula && letters_at(next) > 1;
+    bool is_label = lexer->quoted && previous(lexer)->kind == T_NUMBER &&
+                    !strchr("ei", *lexer->p) && (lexer->spaced || g_ascii_isupper(*lexer->p));
     if (g_ascii_tolower(*lexer->p) == 'x' && letter_is_times(lexer))
         emit(lexer, T_PRODUCT, '*', 1);
     else if (letter_is_unit(lexer, meaning))
         emit_meaning(lexer, meaning, 1);
-    else if (is_article)
+    else if (is_article || is_label)
         emit(lexer, T_WORD, ROLE_NONE, 1);
     else
         emit(lexer, T_LETTER, *lexer->p, 1);

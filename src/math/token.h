@@ -29,7 +29,7 @@ enum token_kind {
     T_ROW,
     T_BAR,
     T_SIGN,    /* `code` is '+', '-' or an enum sign */
-    T_PRODUCT, /* `code` is '*' or '/' */
+    T_PRODUCT, /* `code` is '*', '/', or '\\' if the divisor comes first */
     T_POWER,
     T_SUBSCRIPT,
     T_RELATION,     /* `code` is an enum relation */
@@ -91,6 +91,7 @@ enum role {
     ROLE_DURING,  /* "after 3 days" is a circumstance, not a result */
     ROLE_KNOWN,   /* so is "the 3 boxes" */
     ROLE_BECAUSE, /* starts a remark */
+    ROLE_THEN,    /* starts a conclusion */
     ROLE_NOT,
     ROLE_CHECK, /* starts a check of an answer that was already given */
     ROLE_OPTION,
@@ -156,6 +157,13 @@ static inline bool token_ends_value(const struct token *token)
 static inline bool token_is_word(const struct token *token)
 {
     return token->kind == T_WORD || token->kind == T_UNIT;
+}
+
+/* A unit that is written as a sign, such as ° or %, which a formula may go on after. */
+static inline bool token_is_unit_sign(const struct token *token)
+{
+    return token->kind == T_UNIT && !token->quoted &&
+           !g_unichar_isalpha(g_utf8_get_char(token->text));
 }
 
 static inline bool token_is_operator(const struct token *token)

@@ -11,7 +11,7 @@ enum node_kind {
     N_PI,
     N_INFINITY,
     N_TEXT,    /* words, or notation that the grammar lacks; `text` is its normal spelling */
-    N_UNKNOWN, /* f(x) or a_n: the function named by `code`, of its children */
+    N_UNKNOWN, /* f(x), where `code` is the letter, or a_n, where it is minus the letter */
     N_NEGATE,
     N_EITHER_SIGN,   /* ±child; `code` is an enum sign */
     N_ARITHMETIC,    /* `code` is '+', '-', '*', '/', '^', or 'C' for a binomial */

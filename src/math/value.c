@@ -324,6 +324,21 @@ bool value_set_constant(budget *work, value *v, char name)
     return true;
 }
 
+/* By repeated squaring. */
+static bool small_power(budget *work, value *v, long exponent)
+{
+    g_auto(value) square = value_new();
+    value_set(&square, v);
+    value_set_fraction(v, 1, 1);
+    for (long left = labs(exponent); left > 0; left /= 2) {
+        if (left % 2 && !value_combine(work, v, exponent < 0 ? '/' : '*', &square))
+            return false;
+        if (left > 1 && !value_combine(work, &square, '*', &square))
+            return false;
+    }
+    return true;
+}
+
 static bool power(budget *work, value *v, const value *exponent)
 {
     if (is_zero(v))
@@ -340,6 +355,8 @@ static bool power(budget *work, value *v, const value *exponent)
         }
         if (v->exact && exact_root(work, v, bottom))
             return integer_power(work, v, top);
+        if (value_is_integer(exponent) && exact_bits(exponent) <= MAX_ARGUMENT_BITS)
+            return small_power(work, v, mpz_get_si(top));
         if (mpq_cmp_ui(exponent->rational, 1, 2) == 0) {
             if (!use_floats(work, v, 4 * FLOAT_STEPS))
                 return false;

@@ -73,6 +73,7 @@ static const struct {
     {"\\mp ∓", {T_SIGN, SIGN_MINUS_PLUS}},
     {"* \\* \\cdot \\times \\ast × · ⋅ ∙ ∗ ✕ times multiplied", {T_PRODUCT, '*'}},
     {"/ \\div ÷ divided", {T_PRODUCT, '/'}},
+    {"分之", {T_PRODUCT, '\\'}},
     {"^", {T_POWER, 0}},
     {"_", {T_SUBSCRIPT, 0}},
     {"= == equals", {T_RELATION, REL_EQ}},
@@ -105,8 +106,8 @@ static const struct {
     {"billion billions млрд миллиард*", {T_SCALE, 9}},
     {"trillion трлн триллион*", {T_SCALE, 12}},
 
-    {"\\angle \\triangle ∠ △ st nd rd th", {T_WORD, ROLE_NONE}},
-    {"is it to so we he at by as be if my no up do an me us go", {T_WORD, ROLE_SHORT}},
+    {"\\angle \\triangle \\max \\min ∠ △ st nd rd th", {T_WORD, ROLE_NONE}},
+    {"is it to we he at by as be if my no up do an me us go", {T_WORD, ROLE_SHORT}},
     {"of от", {T_WORD, ROLE_OF}},
     {"per", {T_WORD, ROLE_PER}},
     {"square sq кв квадратн* 平方", {T_WORD, ROLE_SQUARE}},
@@ -115,8 +116,10 @@ static const struct {
     {"cubed", {T_WORD, ROLE_CUBED}},
     {"in on after for over during within every за через", {T_WORD, ROLE_DURING}},
     {"the these those all his her their step", {T_WORD, ROLE_KNOWN}},
-    {"because since although потому поскольку 因为", {T_WORD, ROLE_BECAUSE}},
-    {"not isn't не 不是", {T_WORD, ROLE_NOT}},
+    {"because since although where потому поскольку 因为", {T_WORD, ROLE_BECAUSE}},
+    {"so therefore thus hence then which leaving giving making значит поэтому итак 所以 因此",
+     {T_WORD, ROLE_THEN}},
+    {"not isn't than не 不是", {T_WORD, ROLE_NOT}},
     {"check checking verify verifying verification провер* 验算 检验 验证", {T_WORD, ROLE_CHECK}},
     {"option choice вариант 选项 选", {T_WORD, ROLE_OPTION}},
     {"half twice double triple thrice third thirds quarter fourth fifth root",
@@ -137,6 +140,8 @@ static const struct {
 static const struct unit units[] = {
     {"% \\% percent percentage pct процент*", DIM_PERCENT, "0.01"},
     {"° \\degree \\circ degree degrees deg градус* 度", DIM_ANGLE, "1"},
+
+    {"dozen dozens дюжин*", 0, "12"},
 
     {"mm millimeter millimeters millimetre millimetres мм миллиметр* 毫米", DIM_LENGTH, "0.001"},
     {"cm centimeter centimeters centimetre centimetres см сантиметр* 厘米", DIM_LENGTH, "0.01"},
@@ -188,6 +193,7 @@ static const struct unit units[] = {
     {"j joule joules дж", DIM_OTHER(11), "1"},
     {"kj kilojoule kilojoules кдж", DIM_OTHER(11), "1000"},
     {"w watt watts вт", DIM_OTHER(12), "1"},
+    {"\\Omega ohm ohms ом", DIM_OTHER(13), "1"},
     {"kw kilowatt kilowatts квт", DIM_OTHER(12), "1000"},
 };
 
@@ -247,6 +253,15 @@ const struct meaning *vocabulary_find(const char *text, size_t length)
 const struct unit *vocabulary_unit(int code)
 {
     return &units[code];
+}
+
+bool vocabulary_is_smaller_part(const struct token *unit, const struct token *next)
+{
+    if (unit->kind != T_UNIT || next->kind != T_NUMBER || next[1].kind != T_UNIT)
+        return false;
+    const struct unit *large = &units[unit->code], *small = &units[next[1].code];
+    return large->dimension == small->dimension &&
+           g_ascii_strtod(large->size, NULL) > g_ascii_strtod(small->size, NULL);
 }
 
 static int64_t number_word(const struct token *token)

@@ -33,5 +33,8 @@ const struct meaning *vocabulary_find(const char *text, size_t length);
 
 const struct unit *vocabulary_unit(int code);
 
+/* Whether `next` starts the second part of a measure, as in "2 hours 30 minutes". */
+bool vocabulary_is_smaller_part(const struct token *unit, const struct token *next);
+
 /* The value of a number that is spelled out in English or Chinese, or -1. */
 int64_t vocabulary_spelled_number(const struct token *tokens, int count);
