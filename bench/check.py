@@ -125,8 +125,11 @@ def report_math500(args: argparse.Namespace) -> None:
     for a, b in sorted(equal):
         print(f"    {a}  |  {b}")
     own = run_pairs(args.build, [(r["answer"], r["solution"]) for r in rows], "--steps")
-    print(f"  solutions that give their own answer: {share(sum(r['equal'] for r in own), len(own))}")
-    print(f"  solutions with a false step: {share(sum(bool(r['false_steps']) for r in own), len(own))}")
+    print(
+        f"  solutions that give their own answer: {share(sum(r['equal'] for r in own), len(own))}"
+    )
+    flagged = sum(bool(r["false_steps"]) for r in own)
+    print(f"  solutions with a false step: {share(flagged, len(own))}")
 
 
 def with_wrong_result(solution: str, chance: random.Random) -> str | None:
@@ -136,7 +139,9 @@ def with_wrong_result(solution: str, chance: random.Random) -> str | None:
         return None
     note = chance.choice(notes)
     right = float(note[1])
-    wrong = chance.choice([right + 1, right - 1, right + 10, right * 2 + 1, right + chance.randint(2, 9)])
+    wrong = chance.choice(
+        [right + 1, right - 1, right + 10, right * 2 + 1, right + chance.randint(2, 9)]
+    )
     text = f"{abs(wrong) + 2 * (abs(wrong) == right):.10g}"
     return f"{solution[: note.start(1)]}{text}>>{text}{solution[note.end() :]}"
 
@@ -169,13 +174,40 @@ def hard_inputs() -> dict[str, str]:
         "10,000 bare brackets": "So " + "(" * 10000 + "1" + ")" * 10000,
         "2,000 brackets": boxed("(" * 2000 + "1" + ")" * 2000),
         "huge factorial": boxed("(10^{9})!"),
-        "large fractions": boxed("+".join(f"\\frac{{3^{{9{i}}}}}{{7^{{9{i}}}}}" for i in range(100, 250))),
+        "large fractions": boxed(
+            "+".join(f"\\frac{{3^{{9{i}}}}}{{7^{{9{i}}}}}" for i in range(100, 250))
+        ),
         "long series": boxed("\\sum_{k=1}^{10^9} \\sin(k)/k"),
         "complex logarithms": boxed("+".join(f"\\ln(x+{i}i)^i" for i in range(200))),
+        "chain of inequalities": boxed("<".join(f"{i}x^2" for i in range(300))),
+        "matrix powers": boxed("\\begin{pmatrix}1&x\\\\2&3\\end{pmatrix}" * 100),
         "long list": boxed(",".join(f"\\sqrt{{{i}}}" for i in range(350))),
     }
-    for piece in ("answer is ", "\\boxed{", "\\boxed{}", "1+1=3 ", "$", "( ", "½", "答案是", "#### a\n", "<think>", "a\n\n", "1,", "=", "ответ"):
-        for size in (megabyte // 8, megabyte):
+    for piece in (
+        "answer is ",
+        "\\boxed{",
+        "\\boxed{}",
+        "1+1=3 ",
+        "$",
+        "( ",
+        "½",
+        "答案是",
+        "#### a\n",
+        "<think>",
+        "a\n\n",
+        "1,",
+        "=",
+        "ответ",
+        "(1 ",
+        "1, 1 a ",
+        "answer is " + "½" * 2000 + "?",
+        "#### a ",
+        "x<",
+        "<th",
+        "\\pm 1",
+        "2^9999/3^9999=1 ",
+    ):
+        for size in (4000, 60000, megabyte - 100):
             inputs[f"{size} bytes of {piece!r}"] = piece * (size // len(piece.encode()))
     return inputs
 
@@ -187,7 +219,9 @@ def report_worst_case(args: argparse.Namespace) -> None:
     calls: dict[str, Callable[[bytes], object]] = {
         "check": lambda text: ponder.ponder_check(text.replace(b"1", b"2", 1), text, None),
         "check against x": lambda text: ponder.ponder_check(b"x", text, None),
-        "steps": lambda text: ponder.ponder_false_steps_free(ponder.ponder_false_steps_find(text, None)),
+        "steps": lambda text: ponder.ponder_false_steps_free(
+            ponder.ponder_false_steps_find(text, None)
+        ),
     }
     times = []
     for name, text in hard_inputs().items():

@@ -382,6 +382,8 @@ static bool same_structure(rules how, tree a, tree b)
 {
     if (takes_order_of(a, b) || takes_order_of(b, a))
         return same_in_order(how, in_axis_order(how, a), in_axis_order(how, b));
+    if ((is_system(a) && !is_collection(b)) || (is_system(b) && !is_collection(a)))
+        return false;
     if (is_collection(a) || is_collection(b) || a->has_either_sign || b->has_either_sign)
         return same_items(how, items_of(how, a), items_of(how, b));
     if (a->kind != b->kind && is_ordered(a) && is_ordered(b))

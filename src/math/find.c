@@ -8,17 +8,25 @@ enum {
     MAX_BOXES = 64,   /* that make one answer */
     MAX_BOX_GAP = 80, /* bytes between two such */
     MAX_GAP_WORDS = 4,
-    MAX_PHRASES = 8,         /* tried from the end, until one is followed by an answer */
+    MAX_PHRASES = 8, /* tried from the end, until one is followed by an answer */
+    PHRASE_LOOK_BACK_BYTES = 65536,
     LOOK_BACK_BYTES = 16384, /* for a last number */
+    WORKING_BYTES = 1024,    /* after a phrase, in which to notice that the solution goes on */
     UNIT_BYTES = 40,
 };
 
+/* The length of the first of the prefixes that matches. Their ASCII letters match capitals too. */
 static size_t prefix_length(const char *text, const char *const *prefixes)
 {
-    for (; *prefixes; prefixes++)
-        if (g_ascii_tolower(*text) == **prefixes &&
-            g_ascii_strncasecmp(text, *prefixes, strlen(*prefixes)) == 0)
-            return strlen(*prefixes);
+    for (; *prefixes; prefixes++) {
+        const char *prefix = *prefixes;
+        size_t i = 0;
+        while (prefix[i] && (text[i] == prefix[i] || (text[i] >= 'A' && text[i] <= 'Z' &&
+                                                      text[i] - 'A' + 'a' == prefix[i])))
+            i++;
+        if (!prefix[i])
+            return i;
+    }
     return 0;
 }
 
@@ -32,6 +40,8 @@ char *find_visible_text(const char *text)
     char *visible = g_memdup2(text, length + 1);
     char *opened = NULL, *shown = visible;
     for (char *p = visible; (p = strchr(p, '<')); p++) {
+        if (!STARTS_WITH(p + 1, "/th", "th", "|"))
+            continue;
         size_t close = STARTS_WITH(p, "</think>", "</thinking>");
         if (close) { /* a chat template may have opened the block in the prompt */
             char *from = opened ? opened : shown;
@@ -195,6 +205,12 @@ static const char *last_line_of(const char *text)
     return p;
 }
 
+static bool is_called_final(const char *text, const char *word)
+{
+    return (size_t)(word - text) >= strlen("final ") &&
+           STARTS_WITH(word - strlen("final "), "final ");
+}
+
 /* The end of "answer is", "Answer:", "answer to the problem is" or a heading "Final Answer". */
 static const char *after_english(const char *text, const char *word)
 {
@@ -207,8 +223,8 @@ static const char *after_english(const char *text, const char *word)
                               "seems to be");
     if (verb && !g_ascii_isalpha(p[about + verb]))
         return p + about + verb;
-    bool is_final = word - text >= 6 && STARTS_WITH(word - 6, "final ");
-    bool is_heading = starts_line(text, is_final ? word - 6 : word);
+    bool is_heading =
+        starts_line(text, word - (is_called_final(text, word) ? strlen("final ") : 0));
     return *p == ':' || *p == '=' ||
                    (is_heading && (*p == '\n' || *p == '\r' || *p == '\\' || *p == '$'))
                ? p
@@ -286,22 +302,29 @@ static bool may_start_phrase(const char *p)
            *p == '\xE7' || *p == '\xE6';
 }
 
-/* The answer after the last phrase from `from` on that has one. */
+/* The answer after the last phrase from `from` on that has one; with `direct`, right after it. */
 static char *phrased_answer(const char *text, const char *from, unsigned readings, bool direct)
 {
     const char *last_line = last_line_of(text);
+    size_t length_left = strlen(from);
+    const char *earliest = from + length_left - MIN(length_left, PHRASE_LOOK_BACK_BYTES);
     int tried = 0;
-    for (const char *p = from + strlen(from); p > from && tried < MAX_PHRASES;) {
+    for (const char *p = from + length_left; p > earliest && tried < MAX_PHRASES;) {
         const char *rest = may_start_phrase(--p) ? after_phrase(text, p, p >= last_line) : NULL;
         tried += rest != NULL;
         if (!rest || is_in_check(text, p))
             continue;
-        size_t length = clause_length(rest);
-        char *answer = length < 2 * MAX_ANSWER_BYTES
-                           ? span_after_phrase(rest, length, readings, direct)
-                           : NULL;
-        if (answer)
-            return answer;
+        size_t length = clause_length(rest), sentence_length = 0;
+        g_autofree char *answer = length < 2 * MAX_ANSWER_BYTES
+                                      ? span_after_phrase(rest, length, readings, &sentence_length)
+                                      : NULL;
+        if (!answer || (direct && sentence_length > 0))
+            continue;
+        /* "Answer:" may also head a whole solution, whose first sentence is not its result. */
+        const char *after = rest + sentence_length;
+        if (sentence_length == 0 || is_called_final(text, p) ||
+            !span_has_working(after, strnlen(after, WORKING_BYTES), readings))
+            return g_steal_pointer(&answer);
     }
     return NULL;
 }

@@ -184,7 +184,7 @@ static enum rank rank_of(struct span span, bool in_remark, const struct token *l
     if (!has_value && !is_option(span))
         return span.first->formula || span.first->bold || span.first->quoted ? RANK_LETTER
                                                                              : RANK_NONE;
-    if (in_remark || is_circumstance(span) || is_operand(span, limit))
+    if (in_remark || (is_circumstance(span) && !has_equals(span)) || is_operand(span, limit))
         return RANK_ASIDE;
     return span.first->bold ? RANK_BOLD : RANK_PLAIN;
 }
@@ -283,14 +283,15 @@ static struct span leading_words(const struct token *first, const struct token *
            !token_is(end, T_WORD, ROLE_BECAUSE))
         end++;
     for (const struct token *t = MIN(end, first + MAX_WORDS_IN_ANSWER); t > first; t--)
-        if (vocabulary_spelled_number(first, (int)(t - first)) >= 0 && (t == end || t->spaced))
+        if (vocabulary_spelled_number(first, (int)(t - first)) >= 0 &&
+            (t == end || (t->spaced && !token_is(t, T_WORD, ROLE_OPERATION))))
             return (struct span){first, t, t};
     bool fits = end - first <= MAX_WORDS_IN_ANSWER && end->kind != T_COLON &&
                 !token_is(first, T_WORD, ROLE_NOT);
     return (struct span){first, fits ? end : first, end};
 }
 
-char *span_after_phrase(const char *text, size_t length, unsigned readings, bool direct)
+char *span_after_phrase(const char *text, size_t length, unsigned readings, size_t *sentence_length)
 {
     g_auto(token_list) tokens = tokens_read(text, length, readings);
     const struct token *first = tokens.at;
@@ -305,15 +306,36 @@ char *span_after_phrase(const char *text, size_t length, unsigned readings, bool
     bool at_once = span.first < limit && span.first <= first + token_is(first, T_WORD, ROLE_OPTION);
     bool is_subject =
         rank_of(span, false, limit) <= RANK_LETTER && token_is(span.end, T_WORD, ROLE_SHORT);
-    if (at_once && !is_subject && !is_operand(span, limit))
-        return spell(text, span);
-    if (direct)
+    bool is_working = is_operand(span, limit) || after_working(span.first, span.end) > span.first;
+    bool is_numbering = first[-1].kind == T_NEWLINE && first->kind == T_NUMBER &&
+                        first->length == 1 && limit == first + 1 && limit->kind == T_STOP &&
+                        limit[1].kind != T_END;
+    if (is_numbering)
         return NULL;
+    if (at_once && !is_subject && !is_working)
+        return spell(text, span);
+    *sentence_length = limit->kind == T_END ? length : (size_t)limit->end;
 
+    for (const struct token *t = first + 1; t < limit; t++)
+        if (token_is(t, T_WORD, ROLE_BECAUSE))
+            limit = t;
     bool is_spelled = vocabulary_spelled_number(first, 1) >= 0 && first + 1 == limit;
     if (is_spelled || best_span(first, limit, &span) == RANK_NONE)
         span = leading_words(first, limit);
     return span.end > span.first ? spell(text, span) : NULL;
+}
+
+bool span_has_working(const char *text, size_t length, unsigned readings)
+{
+    g_auto(token_list) tokens = tokens_read(text, length, readings);
+    bool concludes = false;
+    for (const struct token *t = tokens.at; t->kind != T_END && !token_is(t, T_WORD, ROLE_CHECK);
+         t++) {
+        concludes |= token_is(t, T_WORD, ROLE_THEN) || token_is(t, T_RELATION, REL_EQ);
+        if (concludes && t->kind == T_NUMBER)
+            return true;
+    }
+    return false;
 }
 
 char *span_last(const char *text, size_t length, unsigned readings, bool *weak)
@@ -358,7 +380,10 @@ bool span_is_bare(const token_list *tokens)
             return false;
         if (after_words && (is_value || (t->bold && !t[-1].bold)))
             return false;
-        if (t->kind == T_COMMA && t->text[0] == '\\') /* rows of working */
+        bool is_row_break = t->kind == T_COMMA && t->text[0] == '\\';
+        bool is_remark = is_separator(t) && t[1].kind == T_WORD && !t[1].quoted && !t[1].formula &&
+                         t[1].text[0] != '\\' && token_starts_value(tokens->at);
+        if (is_row_break || is_remark)
             return false;
         after_words |= t->kind == T_WORD && !t->quoted && !t->formula && !continues_unit(t) &&
                        t->text[0] != '\\';

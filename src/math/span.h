@@ -6,9 +6,13 @@
 
 /* Each returns the answer without its dollar signs, or NULL. */
 
-/* The answer that follows a phrase such as "the answer is", in the first sentence of `text`. With
- * `direct`, it must come at once. */
-char *span_after_phrase(const char *text, size_t length, unsigned readings, bool direct);
+/* The answer that follows a phrase such as "the answer is", in the first sentence of `text`. If it
+ * had to be picked out of that sentence, rather than coming at once, sets `sentence_length`. */
+char *span_after_phrase(const char *text, size_t length, unsigned readings,
+                        size_t *sentence_length);
+
+/* Whether the text works something out or draws a conclusion, other than in a check. */
+bool span_has_working(const char *text, size_t length, unsigned readings);
 
 /* The result of the last sentence that has one. It is `weak` if it is only a letter or a name, or
  * comes from a check of the answer. */

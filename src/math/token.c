@@ -200,6 +200,16 @@ static void read_line_break(struct lexer *lexer)
 
 /* ---- Commands and symbols ---- */
 
+/* "Mr.", "sq. ft" and "кв. м" do not end a sentence. */
+static bool takes_full_stop(const struct meaning *meaning, const char *next, size_t length)
+{
+    if (meaning->kind != T_WORD || *next != '.')
+        return false;
+    bool is_short = g_utf8_strlen(next - length, (gssize)length) <= 3;
+    return meaning->code == ROLE_ABBREVIATION ||
+           (is_short && (meaning->code == ROLE_SQUARE || meaning->code == ROLE_CUBIC));
+}
+
 static void emit_meaning(struct lexer *lexer, const struct meaning *meaning, size_t length)
 {
     const char *next = lexer->p + length;
@@ -218,7 +228,7 @@ static void emit_meaning(struct lexer *lexer, const struct meaning *meaning, siz
             lexer->quoted = meaning->code;
         }
     } else {
-        emit(lexer, meaning->kind, meaning->code, length);
+        emit(lexer, meaning->kind, meaning->code, length + takes_full_stop(meaning, next, length));
     }
 }
 

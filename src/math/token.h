@@ -81,7 +81,8 @@ enum function {
 /* What a word does to the numbers near it. */
 enum role {
     ROLE_NONE,
-    ROLE_SHORT, /* a word of two letters, which could be two variables: "by" */
+    ROLE_SHORT,        /* a word of two letters, which could be two variables: "by" */
+    ROLE_ABBREVIATION, /* its full stop ends no sentence */
     ROLE_OF,
     ROLE_PER,
     ROLE_SQUARE, /* before a unit */

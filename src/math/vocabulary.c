@@ -108,6 +108,7 @@ static const struct {
 
     {"\\angle \\triangle \\max \\min ∠ △ st nd rd th", {T_WORD, ROLE_NONE}},
     {"is it to we he at by as be if my no up do an me us go", {T_WORD, ROLE_SHORT}},
+    {"mr mrs ms dr approx", {T_WORD, ROLE_ABBREVIATION}},
     {"of от", {T_WORD, ROLE_OF}},
     {"per", {T_WORD, ROLE_PER}},
     {"square sq кв квадратн* 平方", {T_WORD, ROLE_SQUARE}},
@@ -122,7 +123,8 @@ static const struct {
     {"not isn't than не 不是", {T_WORD, ROLE_NOT}},
     {"check checking verify verifying verification провер* 验算 检验 验证", {T_WORD, ROLE_CHECK}},
     {"option choice вариант 选项 选", {T_WORD, ROLE_OPTION}},
-    {"half twice double triple thrice third thirds quarter fourth fifth root",
+    {"half twice double triple thrice halves third thirds quarter quarters fourth fourths fifth "
+     "fifths root",
      {T_WORD, ROLE_OPERATION}},
     {"mod modulo remainder base \\mod \\bmod \\pmod", {T_WORD, ROLE_MODULO}},
 
