@@ -111,8 +111,7 @@ static json_t *unwrap(records *reader, json_t *object)
     const char *key = NULL;
     json_t *value = NULL, *list = NULL;
     size_t lists = 0, objects = 0, known_lists = 0;
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         bool is_list = is_list_of_objects(value);
         if (is_list)
             list = value, lists++;
@@ -128,8 +127,7 @@ static json_t *unwrap(records *reader, json_t *object)
         return NULL;
 
     json_t *inner = json_array();
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         if (!json_object_get(value, "id"))
             json_object_set_new(value, "id", json_string(key));
         json_array_append(inner, value);
@@ -175,8 +173,7 @@ static void find_values(records *reader)
     memset(best, COLUMN_NO_MATCH, sizeof best);
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(reader->record, key, value)
-    {
+    json_object_foreach (reader->record, key, value) {
         const uint8_t *ranks = columns_ranks(&reader->columns, key);
         for (size_t i = 0; i < reader->columns.count; i++)
             if (ranks[i] < best[i] && !json_is_null(value))

@@ -10,9 +10,9 @@
 #define QUERY_MAX_TERMS 128
 
 /* Cosines below the floor are those of unrelated texts. */
-#define COSINE_FLOOR TUNE("FLOOR", 0.25)
-#define MEANING_SHARE_OF_PAIRS TUNE("MP", 0.7)
-#define MEANING_SHARE_OF_PASSAGES TUNE("MS", 0.3)
+#define COSINE_FLOOR 0.25
+#define MEANING_SHARE_OF_PAIRS 0.6
+#define MEANING_SHARE_OF_PASSAGES 0.3
 
 static const int32_t *entries_by_level(ranking *self, const struct term *term)
 {
@@ -269,7 +269,7 @@ ranking *ranking_new(struct searcher *searcher, const char *query, ponder_kind k
     }
     analyzer_split(searcher->words, query, strlen(query), self->query);
     choose_terms(self);
-    find_candidates(self, MIN(limit, (size_t)POSTINGS_BUDGET) + SPARE_CANDIDATES);
+    find_candidates(self, MIN(limit, POSTINGS_BUDGET) + SPARE_CANDIDATES);
     ranking_sort(self);
     scale_to_best(self);
     return self;
@@ -286,18 +286,29 @@ static double coverage(const ranking *self)
     return whole > 0 ? self->best_bm25 / whole : 0;
 }
 
-/* An entry without a vector keeps the score of its words. */
+/* Both kinds of evidence are squared, since a weak match is mostly chance: among thousands of
+ * entries some share a word or two with any query, and some have a middling cosine. */
+static double evidence_of_words(double share)
+{
+    return share * share / (1 + share * share);
+}
+
+static double evidence_of_meaning(double cosine)
+{
+    double above = fmax(cosine - COSINE_FLOOR, 0) / (1 - COSINE_FLOOR);
+    return above * above;
+}
+
+/* An entry without a vector is taken to mean what its words say. */
 static void mix_in_meaning(ranking *self, const struct similarities *found)
 {
     double share = self->kind == PONDER_PAIRS ? MEANING_SHARE_OF_PAIRS : MEANING_SHARE_OF_PASSAGES;
     for (size_t i = 0; i < found->entries->len; i++) {
         struct candidate *candidate =
             g_hash_table_lookup(self->by_entry, &g_array_index(found->entries, int64_t, i));
-        if (!candidate)
-            continue;
-        double cosine = g_array_index(found->cosines, float, i);
-        double meaning = fmax(cosine - COSINE_FLOOR, 0) / (1 - COSINE_FLOOR);
-        candidate->score = (1 - share) * candidate->score + share * meaning;
+        if (candidate)
+            candidate->score = (1 - share) * candidate->score +
+                               share * evidence_of_meaning(g_array_index(found->cosines, float, i));
     }
 }
 
@@ -305,11 +316,12 @@ void ranking_finish(ranking *self, const struct similarities *found, size_t limi
 {
     if (found)
         add_best(self, (const int64_t *)found->entries->data, (const float *)found->cosines->data,
-                 found->entries->len, MIN(limit, (size_t)POSTINGS_BUDGET) + SPARE_CANDIDATES,
-                 COSINE_FLOOR);
+                 found->entries->len, MIN(limit, POSTINGS_BUDGET) + SPARE_CANDIDATES, COSINE_FLOOR);
     double scale = coverage(self);
-    for (size_t i = 0; i < self->candidates->len; i++)
-        ((struct candidate *)self->candidates->pdata[i])->score *= scale;
+    for (size_t i = 0; i < self->candidates->len; i++) {
+        struct candidate *candidate = self->candidates->pdata[i];
+        candidate->score = evidence_of_words(candidate->score * scale);
+    }
     if (found)
         mix_in_meaning(self, found);
     ranking_sort(self);

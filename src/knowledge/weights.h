@@ -7,23 +7,9 @@
 #pragma once
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "knowledge/terms.h"
 #include "ponder.h"
-
-static inline double tune(const char *name, double value)
-{
-    const char *s = getenv(name);
-    return s ? atof(s) : value;
-}
-#define TUNE(name, value)                                                                          \
-    ({                                                                                             \
-        static double v_ = -1;                                                                     \
-        if (v_ < 0)                                                                                \
-            v_ = tune(name, value);                                                                \
-        v_;                                                                                        \
-    })
 
 #define BM25_K1 0.9
 #define BM25_B 0.6

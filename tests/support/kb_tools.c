@@ -91,6 +91,18 @@ char *scratch_pack(void **state, const char *name, const char *const *members)
     return path;
 }
 
+void base_of_format_1(void **state)
+{
+    bool found = false;
+    g_autoptr(input) in =
+        input_open(TESTS_DIR "/data/kb/format1.kb.gz", &(struct input_options){0}, NULL);
+    assert_true(in && input_next(in, &found, NULL) && found);
+    g_autoptr(GBytes) bytes = input_bytes(in, 1 << 20, NULL);
+    g_autofree char *path = scratch_path(state, "base");
+    assert_true(g_file_set_contents(path, g_bytes_get_data(bytes, NULL),
+                                    (gssize)g_bytes_get_size(bytes), NULL));
+}
+
 static void collect_note(void *data, const char *message)
 {
     if (data)

@@ -14,6 +14,9 @@ void assert_saved_files_are_found(void **state, const char *embed);
  * scratch file. */
 char *scratch_pack(void **state, const char *name, const char *const *members);
 
+/* Makes "base" in the scratch folder a copy of one that the first release wrote. */
+void base_of_format_1(void **state);
+
 /* These work on the base "base" in the scratch folder, with no vectors, and fail the test if the
  * library fails. */
 

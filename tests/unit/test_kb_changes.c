@@ -278,6 +278,25 @@ static void foreign_and_newer_files_are_refused_untouched(void **state)
     }
 }
 
+static void a_base_of_format_1_is_searched_and_changed(void **state)
+{
+    base_of_format_1(state);
+    g_autofree char *path = scratch_path(state, "base");
+    static const char *const found[][2] = {{"Vell Mill", "Vell Mill (film) | Orsa Quill"},
+                                           {"北京 счета", "Orsa Quill | Orsa Quill"},
+                                           {"dogz", "Are dogs allowed?"}};
+    g_autoptr(ponder_source) base =
+        ponder_kb_open(path, &(ponder_kb_options){.follow_links = true}, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(found); i++)
+        assert_text(
+            titles_of(ponder_source_search(base, found[i][0], PONDER_ANY_KIND, 2, NULL, NULL)),
+            found[i][1]);
+    base_add_text(state, "a.txt", "owl");
+    assert_text(titles_of(search_owl(base)), "a");
+    g_autofree char *stats = output_of(run_ponder("kb", "stats", path));
+    assert_contains(stats, "documents  3\npassages   4\npairs      2\nvectors    2");
+}
+
 static void mistakes_make_no_base(void **state)
 {
     g_autofree char *base = scratch_path(state, "base");
@@ -305,6 +324,7 @@ int main(void)
         scratch_test(a_killed_add_leaves_the_earlier_content),
         scratch_test(a_full_disk_leaves_the_earlier_content),
         scratch_test(foreign_and_newer_files_are_refused_untouched),
+        scratch_test(a_base_of_format_1_is_searched_and_changed),
         scratch_test(mistakes_make_no_base),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
