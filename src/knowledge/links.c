@@ -17,7 +17,7 @@
 #define SAME_NAME_DECAY 0.6
 /* How many passages of one name are read, besides those that are candidates already. */
 #define PASSAGES_PER_NAME 6
-#define NAME_MIN_WORTH 0.2
+#define NAME_MIN_WORTH 0.1
 /* A name in lower case is often just a word. */
 #define LOWER_CASE_WORTH 0.5
 
