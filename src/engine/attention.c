@@ -27,7 +27,8 @@ struct pass {
     size_t layer;
     const struct row *rows;
     size_t n_rows;
-    const float *qkv;
+    const float *qk;
+    const float *values;
     float *out;
     size_t cluster_size;
     size_t n_clusters;
@@ -59,7 +60,7 @@ void attention_free(struct attention *attention)
 static const float *head_of(const struct pass *pass, size_t row, size_t head)
 {
     const struct config *c = pass->attention->config;
-    return pass->qkv + (row * (c->n_heads + 2 * c->n_kv_heads) + head) * c->head_size;
+    return pass->qk + (row * (c->n_heads + c->n_kv_heads) + head) * c->head_size;
 }
 
 static void store_head(void *data, size_t head, size_t thread)
@@ -78,7 +79,7 @@ static void store_head(void *data, size_t head, size_t thread)
         for (size_t i = 0; i < c->head_size; i++)
             keys[i * PAGE_TOKENS] = key[i];
 
-        const float *value = head_of(pass, r, c->n_heads + c->n_kv_heads + head);
+        const float *value = pass->values + (r * c->n_kv_heads + head) * c->head_size;
         for (size_t i = 0; i < c->head_size; i += MIX_WIDTH)
             kernel->to_half(page + kv_values_offset(c, pass->layer, head, i / MIX_WIDTH) +
                                 slot * MIX_WIDTH,
@@ -87,10 +88,9 @@ static void store_head(void *data, size_t head, size_t thread)
 }
 
 void attention_store(struct attention *attention, size_t layer, const struct row *rows, size_t n,
-                     const float *qkv)
+                     const float *qk, const float *values)
 {
-    struct pass pass = {
-        .attention = attention, .layer = layer, .rows = rows, .n_rows = n, .qkv = qkv};
+    struct pass pass = {attention, layer, rows, n, qk, .values = values};
     pool_run(attention->pool, attention->config->n_kv_heads, store_head, &pass);
 }
 
@@ -194,14 +194,14 @@ static void attend_cluster(void *data, size_t task, size_t thread)
 }
 
 void attention_attend(struct attention *attention, size_t layer, const struct row *rows, size_t n,
-                      const float *qkv, float *out)
+                      const float *qk, float *out)
 {
     const struct config *c = attention->config;
     size_t longest = 1, n_queries = n * (c->n_heads / c->n_kv_heads);
     for (size_t r = 0; r < n; r++)
         longest = MAX(longest, rows[r].position + 1);
 
-    struct pass pass = {attention, layer, rows, n, qkv, out, 0, 0};
+    struct pass pass = {attention, layer, rows, n, qk, .out = out};
     pass.n_clusters = divide_up(n_queries, CLAMP(CLUSTER_SCORES / longest, 4, CLUSTER_QUERIES));
     pass.cluster_size = divide_up(n_queries, pass.n_clusters);
     pass.n_clusters = divide_up(n_queries, pass.cluster_size);

@@ -19,10 +19,10 @@ struct attention;
 struct attention *attention_new(const struct config *config, struct pool *pool);
 void attention_free(struct attention *attention);
 
-/* Writes the keys and values of `n` rows into their pages. `qkv` is [n][queries, keys, values]. */
+/* Writes the keys and values of `n` rows into their pages. `qk` is [n][queries, keys]. */
 void attention_store(struct attention *attention, size_t layer, const struct row *rows, size_t n,
-                     const float *qkv);
+                     const float *qk, const float *values);
 
 /* out[n][n_heads * head_size] = what each row's queries find in the tokens up to its own. */
 void attention_attend(struct attention *attention, size_t layer, const struct row *rows, size_t n,
-                      const float *qkv, float *out);
+                      const float *qk, float *out);

@@ -12,8 +12,9 @@
 
 struct layer {
     const float *attention_norm;
-    struct matrix qkv; /* queries, keys and values, one above the other */
-    const float *q_bias, *kv_bias;
+    struct matrix qk; /* queries above keys */
+    struct matrix v;
+    const float *q_bias, *k_bias, *v_bias;
     const float *q_norm, *k_norm;
     struct matrix out;
     const float *feed_norm;
@@ -41,8 +42,8 @@ struct transformer {
     const float *norm;
     float *x;            /* [n][width]: the residual stream */
     float *angles;       /* [n][cosines, sines] */
-    float *wide;         /* [n][qkv or gate_up] */
-    float *narrow;       /* [n][width or all heads] */
+    float *wide;         /* [n][qk or gate_up] */
+    float *narrow;       /* [n][width, values or all heads] */
     struct group *input; /* of the next product */
     float *logits;
 };
@@ -71,21 +72,21 @@ static void want_layer(const struct wish *wish, struct layer *layer, const struc
                        int bits)
 {
     size_t queries = c->n_heads * c->head_size, keys = c->n_kv_heads * c->head_size;
-    const struct weight_part qkv[] = {part(wish, "self_attn.q_proj.weight", queries),
-                                      part(wish, "self_attn.k_proj.weight", keys),
-                                      part(wish, "self_attn.v_proj.weight", keys)};
-    const struct weight_part kv_bias[] = {part(wish, "self_attn.k_proj.bias", 1),
-                                          part(wish, "self_attn.v_proj.bias", 1)};
+    const struct weight_part qk[] = {part(wish, "self_attn.q_proj.weight", queries),
+                                     part(wish, "self_attn.k_proj.weight", keys)};
+    const struct weight_part v = part(wish, "self_attn.v_proj.weight", keys);
     const struct weight_part out = part(wish, "self_attn.o_proj.weight", c->width);
     const struct weight_part gate_up[] = {part(wish, "mlp.gate_proj.weight", c->hidden_width),
                                           part(wish, "mlp.up_proj.weight", c->hidden_width)};
     const struct weight_part down = part(wish, "mlp.down_proj.weight", c->width);
 
     want_vector(wish, &layer->attention_norm, "input_layernorm.weight", c->width);
-    weight_cache_want_matrix(wish->weights, &layer->qkv, bits, c->width, qkv, 3);
+    weight_cache_want_matrix(wish->weights, &layer->qk, bits, c->width, qk, 2);
+    weight_cache_want_matrix(wish->weights, &layer->v, 8, c->width, &v, 1);
     if (c->qkv_bias) {
         want_vector(wish, &layer->q_bias, "self_attn.q_proj.bias", queries);
-        weight_cache_want_floats(wish->weights, &layer->kv_bias, keys, kv_bias, 2);
+        want_vector(wish, &layer->k_bias, "self_attn.k_proj.bias", keys);
+        want_vector(wish, &layer->v_bias, "self_attn.v_proj.bias", keys);
     }
     if (c->qk_norm) {
         want_vector(wish, &layer->q_norm, "self_attn.q_norm.weight", c->head_size);
@@ -97,7 +98,8 @@ static void want_layer(const struct wish *wish, struct layer *layer, const struc
     weight_cache_want_matrix(wish->weights, &layer->down, bits, c->hidden_width, &down, 1);
 }
 
-/* The embeddings and the output layer keep 8 bits at either width. */
+/* The embeddings, the output layer and the values keep 8 bits at either width: they lose most for
+ * their size. */
 static void want_weights(struct transformer *t, int bits)
 {
     const struct config *c = t->config;
@@ -133,7 +135,7 @@ static void allocate_buffers(struct transformer *t)
 {
     const struct config *c = t->config;
     size_t narrow = MAX(c->width, c->n_heads * c->head_size);
-    size_t wide = MAX(t->layers[0].qkv.rows, t->layers[0].gate_up.rows);
+    size_t wide = MAX(t->layers[0].qk.rows, t->layers[0].gate_up.rows);
     size_t groups = divide_up(MAX(narrow, c->hidden_width), GROUP_SIZE);
     t->x = allocate_rows(TRANSFORMER_MAX_ROWS, c->width, sizeof(float));
     t->angles = allocate_rows(TRANSFORMER_MAX_ROWS, c->head_size, sizeof(float));
@@ -224,6 +226,12 @@ static void normalise(struct transformer *t, const float *weight)
     pool_run(t->pool, t->n, normalise_row, t);
 }
 
+static void add_bias(float *x, const float *bias, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        x[i] += bias[i];
+}
+
 /* Gives the queries and keys their positions, after Qwen's bias or norm. */
 static void position_row(void *data, size_t r, size_t thread)
 {
@@ -231,14 +239,17 @@ static void position_row(void *data, size_t r, size_t thread)
     struct transformer *t = data;
     const struct config *c = t->config;
     const struct layer *layer = t->layer;
-    float *qkv = t->wide + r * layer->qkv.rows;
-    size_t queries = c->n_heads * c->head_size, half = c->head_size / 2;
-    for (size_t i = 0; c->qkv_bias && i < layer->qkv.rows; i++)
-        qkv[i] += i < queries ? layer->q_bias[i] : layer->kv_bias[i - queries];
+    float *qk = t->wide + r * layer->qk.rows;
+    size_t queries = c->n_heads * c->head_size, keys = layer->v.rows, half = c->head_size / 2;
+    if (c->qkv_bias) {
+        add_bias(qk, layer->q_bias, queries);
+        add_bias(qk + queries, layer->k_bias, keys);
+        add_bias(t->narrow + r * keys, layer->v_bias, keys);
+    }
 
     const float *cosines = t->angles + r * c->head_size;
     for (size_t h = 0; h < c->n_heads + c->n_kv_heads; h++) {
-        float *head = qkv + h * c->head_size;
+        float *head = qk + h * c->head_size;
         if (c->qk_norm)
             t->kernel->rms_norm(head, head, h < c->n_heads ? layer->q_norm : layer->k_norm,
                                 c->head_size, c->norm_epsilon);
@@ -267,7 +278,7 @@ static void activate_row(void *data, size_t r, size_t thread)
 /* Once the last layer has its keys and values, only rows that want logits need go further. */
 static void keep_outputs(struct transformer *t)
 {
-    size_t width = t->config->width, wide = t->layer->qkv.rows, kept = 0;
+    size_t width = t->config->width, wide = t->layer->qk.rows, kept = 0;
     for (size_t r = 0; r < t->n; r++) {
         if (!t->rows[r].wants_logits)
             continue;
@@ -282,9 +293,10 @@ static void layer_forward(struct transformer *t, size_t index)
 {
     const struct layer *layer = t->layer = &t->layers[index];
     normalise(t, layer->attention_norm);
-    matrix_multiply(t->pool, &layer->qkv, t->input, t->n, t->wide, false);
+    matrix_multiply(t->pool, &layer->qk, t->input, t->n, t->wide, false);
+    matrix_multiply(t->pool, &layer->v, t->input, t->n, t->narrow, false);
     pool_run(t->pool, t->n, position_row, t);
-    attention_store(t->attention, index, t->rows, t->n, t->wide);
+    attention_store(t->attention, index, t->rows, t->n, t->wide, t->narrow);
     if (index + 1 == t->config->n_layers)
         keep_outputs(t);
     if (t->n == 0)
