@@ -181,6 +181,7 @@ def hard_inputs() -> dict[str, str]:
         "complex logarithms": boxed("+".join(f"\\ln(x+{i}i)^i" for i in range(200))),
         "chain of inequalities": boxed("<".join(f"{i}x^2" for i in range(300))),
         "matrix powers": boxed("\\begin{pmatrix}1&x\\\\2&3\\end{pmatrix}" * 100),
+        "logarithms of unit size": boxed("\\sum_{k=1}^{3000} \\ln(0.6+0.8i)"),
         "long list": boxed(",".join(f"\\sqrt{{{i}}}" for i in range(350))),
     }
     for piece in (
@@ -231,7 +232,7 @@ def report_worst_case(args: argparse.Namespace) -> None:
             times.append((time.perf_counter() - start, f"{call_name}, {name}"))
     print(f"slowest of {len(times)} hard calls:")
     for seconds, name in sorted(times, reverse=True)[: 12 if args.list else 3]:
-        print(f"    {1000 * seconds:.1f} ms: {name}")
+        print(f"    {1000 * seconds:.1f} ms: {name[:60]}")
 
 
 def main() -> None:

@@ -441,6 +441,20 @@ static bool absolute(budget *work, value *v)
     return budget_spend(work, 4 * FLOAT_STEPS);
 }
 
+/* MPC's own is slow near the unit circle, where it rounds correctly a real part that we drop. */
+static bool logarithm(budget *work, value *v)
+{
+    mpfr_t angle;
+    mpfr_init2(angle, PRECISION_BITS);
+    mpc_arg(angle, v->complex, MPFR_RNDN);
+    mpfr_ptr real = mpc_realref(v->complex);
+    mpfr_hypot(real, real, mpc_imagref(v->complex), MPFR_RNDN);
+    mpfr_log(real, real, MPFR_RNDN);
+    mpfr_set(mpc_imagref(v->complex), angle, MPFR_RNDN);
+    mpfr_clear(angle);
+    return settle(work, v, 0);
+}
+
 static bool transcendental(budget *work, value *v, enum function function)
 {
     static int (*const real[])(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t) = {
@@ -451,10 +465,8 @@ static bool transcendental(budget *work, value *v, enum function function)
     bool was_zero = is_zero(v);
     if (!use_floats(work, v, value_is_real(v) ? FUNCTION_STEPS : 4 * FUNCTION_STEPS))
         return false;
-    if (function == FN_LN) {
-        mpc_log(v->complex, v->complex, MPC_RNDNN);
-        return settle(work, v, 0);
-    }
+    if (function == FN_LN)
+        return logarithm(work, v);
     long size = magnitude(v);
     if (size > MAX_ARGUMENT_BITS || (size < -VISIBLE_BITS && !was_zero))
         return overflow(work);
