@@ -1,6 +1,6 @@
 /* ---- Searches ---- */
 
-/* Why a search ended. Every one of these is a result, not an error. */
+/* Why a search ended. Every one of these but the last is a result, not an error. */
 typedef enum {
     PONDER_STOP_DONE,      /* the method ran to its end */
     PONDER_STOP_STEPS,     /* `max_steps` turns were taken */
@@ -8,9 +8,10 @@ typedef enum {
     PONDER_STOP_TIMEOUT,   /* `timeout_seconds` passed */
     PONDER_STOP_CANCELLED, /* the caller cancelled */
     PONDER_STOP_CONTEXT,   /* the search outgrew the model's context */
+    PONDER_STOP_FAILED,    /* the model failed after an answer had been found; `err` says how */
 } ponder_stop;
 
-/* "done", "steps", "budget", "timeout", "cancelled" or "context". */
+/* "done", "steps", "budget", "timeout", "cancelled", "context" or "failed". */
 PONDER_API const char *ponder_stop_name(ponder_stop stop);
 
 /* The record of one search: a tree of steps. */
@@ -55,6 +56,7 @@ typedef struct {
     ponder_solve_method method;
     int rollouts;
     int samples;
+    int max_tokens; /* the longest solution; one that is cut off here gives no answer */
     ponder_search_options search;
 } ponder_solve_options;
 
@@ -79,7 +81,8 @@ PONDER_API ponder_solve_options ponder_solve_options_default(void);
 
 /* Solves a problem. A search that is cancelled, or runs out of time or tokens, returns the best
  * answer so far. Returns NULL and fills `err` if the problem is empty or too long for the model,
- * or the model fails. `options` may be NULL. Any number of threads may search with one model. */
+ * or the model fails before there is an answer. `options` may be NULL. Any number of threads may
+ * search with one model. */
 PONDER_API ponder_solve_result *ponder_solve(ponder_model *model, const char *problem,
                                              const ponder_solve_options *options,
                                              ponder_error *err);

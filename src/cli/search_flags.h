@@ -10,6 +10,7 @@ typedef struct {
     char *method; /* NULL for the default */
     int rollouts;
     int samples;
+    int max_tokens;
     int max_steps;
     gint64 seed;
     gint64 budget_tokens;
@@ -17,7 +18,7 @@ typedef struct {
 } search_flags;
 
 /* Resets `flags` to the defaults and returns the group that fills them: --method, --seed, --budget
- * and --timeout, with --rollouts and --samples for solve, or --max-steps for ask. */
+ * and --timeout, with --rollouts, --samples and --max-tokens for solve, or --max-steps for ask. */
 GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind);
 
 /* Check the flags and turn them into options, with no `cancel` and no listener. */

@@ -1,0 +1,79 @@
+#include "cli/search_flags.h"
+
+#define MAX_TOKENS_LIMIT 1e6
+#define BUDGET_LIMIT 1e15
+#define TIMEOUT_LIMIT_SECONDS 1e9
+
+GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind)
+{
+    ponder_solve_options solve = ponder_solve_options_default();
+    *flags = (search_flags){
+        .rollouts = solve.rollouts,
+        .samples = solve.samples,
+        .max_tokens = solve.max_tokens,
+        .max_steps = ponder_ask_options_default().max_steps,
+    };
+    const GOptionEntry of_solve[] = {
+        {"method", 0, 0, G_OPTION_ARG_FILENAME, &flags->method, "vote, paper or single (vote)",
+         "NAME"},
+        {"samples", 0, 0, G_OPTION_ARG_INT, &flags->samples, "Solutions that vote (8)", "N"},
+        {"rollouts", 0, 0, G_OPTION_ARG_INT, &flags->rollouts, "Rounds of the paper's search (8)",
+         "N"},
+        {"max-tokens", 0, 0, G_OPTION_ARG_INT, &flags->max_tokens, "Longest solution (1024)", "N"},
+        {0},
+    };
+    const GOptionEntry of_ask[] = {
+        {"method", 0, 0, G_OPTION_ARG_FILENAME, &flags->method, "dq or one-shot (dq)", "NAME"},
+        {"max-steps", 0, 0, G_OPTION_ARG_INT, &flags->max_steps, "Most turns of dq (12)", "N"},
+        {0},
+    };
+    const GOptionEntry of_both[] = {
+        {"seed", 0, 0, G_OPTION_ARG_INT64, &flags->seed, "Seed of the sampling (0)", "N"},
+        {"budget", 0, 0, G_OPTION_ARG_INT64, &flags->budget_tokens,
+         "Most uncached tokens for a search, read or written (no limit)", "TOKENS"},
+        {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &flags->timeout_seconds,
+         "Longest time for a search (no limit)", "SECONDS"},
+        {0},
+    };
+    GOptionGroup *group = g_option_group_new("search", "Search:", "Show search flags", NULL, NULL);
+    g_option_group_add_entries(group, kind == SEARCH_SOLVE ? of_solve : of_ask);
+    g_option_group_add_entries(group, of_both);
+    return group;
+}
+
+static bool take_common(const search_flags *flags, ponder_search_options *options,
+                        ponder_error *err)
+{
+    options->seed = (uint64_t)flags->seed;
+    options->budget_tokens = (uint64_t)flags->budget_tokens;
+    options->timeout_seconds = flags->timeout_seconds;
+    return cli_check_range("--budget", (double)flags->budget_tokens, 0, BUDGET_LIMIT, err) &&
+           cli_check_range("--timeout", flags->timeout_seconds, 0, TIMEOUT_LIMIT_SECONDS, err);
+}
+
+bool search_flags_solve(const search_flags *flags, ponder_solve_options *options, ponder_error *err)
+{
+    *options = ponder_solve_options_default();
+    options->rollouts = flags->rollouts;
+    options->samples = flags->samples;
+    options->max_tokens = flags->max_tokens;
+    return (!flags->method || ponder_solve_method_parse(flags->method, &options->method, err)) &&
+           cli_check_range("--rollouts", flags->rollouts, 0, PONDER_MAX_ROLLOUTS, err) &&
+           cli_check_range("--samples", flags->samples, 1, PONDER_MAX_SAMPLES, err) &&
+           cli_check_range("--max-tokens", flags->max_tokens, 1, MAX_TOKENS_LIMIT, err) &&
+           take_common(flags, &options->search, err);
+}
+
+bool search_flags_ask(const search_flags *flags, ponder_ask_options *options, ponder_error *err)
+{
+    *options = ponder_ask_options_default();
+    options->max_steps = flags->max_steps;
+    return (!flags->method || ponder_ask_method_parse(flags->method, &options->method, err)) &&
+           cli_check_range("--max-steps", flags->max_steps, 1, PONDER_MAX_STEPS, err) &&
+           take_common(flags, &options->search, err);
+}
+
+void search_flags_clear(search_flags *flags)
+{
+    g_free(flags->method);
+}
