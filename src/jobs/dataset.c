@@ -85,7 +85,7 @@ static struct question *question_add(struct reading *reading, const char *id, co
 static bool fail_for_lack(const struct reading *reading, enum column column, ponder_error *err)
 {
     const char *what = column == QUESTION ? "question" : "answer";
-    if (records_value(reading->reader, column))
+    if (records_value(reading->reader, column) || reading->questions->len > 1)
         return records_fail(reading->reader, err, "the %s is empty; fill it in or delete the row",
                             what);
 
@@ -137,9 +137,14 @@ static void read_groups(struct reading *reading, struct question *question)
     add_group(reading, question, TYPE, "type");
 }
 
-static void read_problem(struct reading *reading, struct question *question)
+static bool read_problem(struct reading *reading, struct question *question, ponder_error *err)
 {
     g_autofree char *answer = fields_maths_answer(records_value(reading->reader, ANSWER));
+    if (answer && fields_is_mangled(answer))
+        return records_fail(reading->reader, err,
+                            "the answer \"%s\" is a spreadsheet's date, error or way with a minus; "
+                            "format the column as text and type it again",
+                            answer);
     if (answer)
         json_array_append_new(question->answers, json_string(answer));
 
@@ -149,6 +154,7 @@ static void read_problem(struct reading *reading, struct question *question)
         g_autofree char *asked = question->text;
         question->text = g_strconcat(preface, "\n\n", asked, NULL);
     }
+    return check_question(reading, question, err);
 }
 
 /* An empty list is how SQuAD 2 says that the right reply is none. */
@@ -166,10 +172,8 @@ static bool read_row(struct reading *reading, ponder_error *err)
     struct question *question =
         question_add(reading, records_text(reader, ID), records_text(reader, QUESTION));
     read_groups(reading, question);
-    if (reading->options->task == PONDER_EVAL_SOLVE) {
-        read_problem(reading, question);
-        return check_question(reading, question, err);
-    }
+    if (reading->options->task == PONDER_EVAL_SOLVE)
+        return read_problem(reading, question, err);
 
     read_answers(question, records_value(reader, ANSWER), records_value(reader, ALIASES));
     fields_add_texts(question->titles, records_value(reader, TITLES), "|");

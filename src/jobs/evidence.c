@@ -96,9 +96,11 @@ static int index_of(const json_t *list, const char *text, bool (*same)(const cha
     return -1;
 }
 
+/* A data frame writes the id 12 as 12.0. */
 static bool same_id(const char *gold, const char *id)
 {
-    return strcmp(gold, id) == 0;
+    return g_str_has_prefix(gold, id) &&
+           (gold[strlen(id)] == '\0' || strcmp(gold + strlen(id), ".0") == 0);
 }
 
 /* HotpotQA spells some titles as "Kenan &amp; Kel", and a wiki does not. */

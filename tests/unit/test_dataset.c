@@ -125,7 +125,7 @@ static void ids_tell_apart_passages_with_one_title(void **state)
 {
     g_autoptr(ponder_dataset) dataset =
         read_as(state, "gold.jsonl",
-                "{\"question\": \"Q?\", \"gold_titles\": [\"T\", \"T\"], \"gold_ids\": [1, 8]}\n"
+                "{\"question\": \"Q?\", \"gold_titles\": [\"T\", \"T\"], \"gold_ids\": [1.0, 8]}\n"
                 "{\"question\": \"R?\", \"gold_titles\": [\"Salt &amp; Sand\", \"U\"]}\n",
                 (ponder_dataset_options){.task = PONDER_EVAL_SEARCH});
     assert_true(recall(dataset, 0, "1", "T") == 0.5);
@@ -173,6 +173,10 @@ static void what_cannot_be_scored_is_refused_by_line(void **state)
         const char *message;
     } cases[] = {
         {"question,answer\nQ?,1\nR?,\n", {0}, "line 3: the answer is empty"},
+        {"question,answer\nQ?,-1\nR?,2-Jan\n",
+         {0},
+         "line 3: the answer \"2-Jan\" is a spreadsheet's"},
+        {"question,answer\nQ?,#DIV/0!\n", {0}, "is a spreadsheet's"},
         {"question,answer\n ,1\n", {0}, "line 2: the question is empty"},
         {"{\"question\": \"Q?\", \"result\": 1}", {0}, "answer=NAME (this record has question, r"},
         {"Task,Result\nQ?,1\n", {0}, "--columns"},
