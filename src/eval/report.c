@@ -153,8 +153,10 @@ static json_t *method_json(const struct subset *all, size_t method)
                                json_pack("{si sf}", "k", all->run->methods[method].size,
                                          "queries_per_s", n_done / fmax(usage->seconds, 1e-6)));
     else
-        json_object_update_new(json, json_pack("{so sf sf sI}", "usage", json_from_usage(usage),
+        json_object_update_new(json, json_pack("{so sf sf sf sI}", "usage", json_from_usage(usage),
                                                "tokens_per_item", tokens / fmax(n_done, 1),
+                                               "written_per_item",
+                                               (double)usage->completion_tokens / fmax(n_done, 1),
                                                "seconds_per_item", usage->seconds / fmax(n_done, 1),
                                                "cut_short", (json_int_t)tally->n_cut_short));
     json_object_update_new(json,

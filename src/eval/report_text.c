@@ -7,6 +7,11 @@
 
 #define MAX_FAILURES_SHOWN 20
 
+static const struct metric SPEED = {.name = "queries_per_s", .title = "queries/s"};
+static const struct metric TOKENS = {.name = "tokens_per_item", .title = "tokens"};
+static const struct metric WRITTEN = {.name = "written_per_item", .title = "written"};
+static const struct metric SECONDS = {.name = "seconds_per_item", .title = "seconds"};
+
 /* ---- Tables: an array of rows, each an array of strings ---- */
 
 static size_t display_width(const char *text)
@@ -65,14 +70,15 @@ static json_t *score_cell(const ponder_report *report, const json_t *scores)
 
 /* ---- The parts of the report ---- */
 
-static void add_column(json_t *table, const json_t *methods, struct metric metric, int decimals)
+static void add_column(json_t *table, const json_t *methods, const struct metric *metric,
+                       int decimals)
 {
-    json_array_append_new(json_array_get(table, 0), json_string(metric.title));
+    json_array_append_new(json_array_get(table, 0), json_string(metric->title));
     for (size_t i = 0; i < json_array_size(methods); i++) {
-        double value = report_number(json_array_get(methods, i), metric.name);
+        double value = report_number(json_array_get(methods, i), metric->name);
         json_array_append_new(json_array_get(table, i + 1),
-                              metric.is_rate ? number_cell(100 * value, decimals, "%")
-                                             : number_cell(value, decimals, ""));
+                              metric->is_rate ? number_cell(100 * value, decimals, "%")
+                                              : number_cell(value, decimals, ""));
     }
 }
 
@@ -87,15 +93,13 @@ static void print_scores(GString *out, const ponder_report *report, const json_t
                               score_cell(report, method));
     }
     for (size_t i = 1; i < report->n_metrics; i++)
-        add_column(table, methods, report->metrics[i], 1);
+        add_column(table, methods, &report->metrics[i], 1);
     if (report->task == PONDER_EVAL_SEARCH) {
-        add_column(table, methods, (struct metric){.name = "queries_per_s", .title = "queries/s"},
-                   1);
+        add_column(table, methods, &SPEED, 1);
     } else {
-        add_column(table, methods, (struct metric){.name = "tokens_per_item", .title = "tokens"},
-                   0);
-        add_column(table, methods, (struct metric){.name = "seconds_per_item", .title = "seconds"},
-                   1);
+        add_column(table, methods, &TOKENS, 0);
+        add_column(table, methods, &WRITTEN, 0);
+        add_column(table, methods, &SECONDS, 1);
     }
     print_table(out, table);
 }
