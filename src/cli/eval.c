@@ -64,6 +64,15 @@ static void evaluation_clear(evaluation *eval)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(evaluation, evaluation_clear)
 
+static int default_parallel(const evaluation *eval)
+{
+    /* A search that shared its time limit with others would score below what it does alone. */
+    if (eval->search.timeout_seconds > 0)
+        return 1;
+    return CLAMP(eval->model_flags.concurrency, ponder_eval_options_default().parallel,
+                 PONDER_MAX_PARALLEL);
+}
+
 static bool parse_flags(evaluation *eval, int *argc, char **argv, ponder_error *err)
 {
     const GOptionEntry out = {"out",
@@ -78,7 +87,7 @@ static bool parse_flags(evaluation *eval, int *argc, char **argv, ponder_error *
         {"plot", 0, 0, G_OPTION_ARG_FILENAME, &eval->plot_path,
          "Draw the score against tokens, as SVG", "FILE"},
         {"parallel", 0, 0, G_OPTION_ARG_INT, &eval->parallel,
-         "Run N questions at once (8, or --concurrency if that is more)", "N"},
+         "Run N questions at once (8 or --concurrency; 1 with --timeout)", "N"},
         {0},
     };
     const GOptionEntry without_model[] = {
@@ -106,8 +115,7 @@ static bool parse_flags(evaluation *eval, int *argc, char **argv, ponder_error *
     if (!cli_parse(eval->cli, &syntax, argc, argv, err))
         return false;
     if (eval->parallel == G_MININT)
-        eval->parallel = CLAMP(eval->model_flags.concurrency,
-                               ponder_eval_options_default().parallel, PONDER_MAX_PARALLEL);
+        eval->parallel = default_parallel(eval);
     return cli_check_range("--parallel", eval->parallel, 1, PONDER_MAX_PARALLEL, err) &&
            cli_check_range("-k", eval->k, 1, PONDER_EVAL_MAX_HITS, err);
 }
@@ -270,6 +278,8 @@ static bool run_task(struct cli *cli, ponder_eval_task task, int argc, char **ar
     g_autofree char *text =
         cli->json ? ponder_report_json(eval.report) : ponder_report_text(eval.report);
     cli_print("%s%s", text, cli->json ? "\n" : "");
+    if (!cli->json && eval.model_flags.cache_path)
+        cli_print("Replies from the cache count their tokens, but not their seconds.\n");
     return !eval.plot_path || write_plot(&eval, err);
 }
 

@@ -134,19 +134,26 @@ static struct tally tally_new(const struct run *run, size_t index)
     return tally;
 }
 
+/* Names may come from paths, which need not be UTF-8. */
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    if (valid)
+        json_object_set_new(object, key, json_string(valid));
+}
+
 /* What the whole file of results shares. A difference here gets a message that names it. */
 static json_t *run_settings(const struct run *run)
 {
     json_t *settings = json_pack("{ss}", "task", TASK_NAMES[run->task]);
-    if (run->model)
-        json_object_update_new(
-            settings, json_pack("{so sI}", "model", json_string(model_identity(run->model)),
-                                "context", (json_int_t)model_context_tokens(run->model)));
+    if (run->model) {
+        set_text(settings, "model", model_identity(run->model));
+        json_object_set_new(settings, "context",
+                            json_integer((json_int_t)model_context_tokens(run->model)));
+    }
     g_autofree char *pool = run->dataset->paragraphs ? job_digest(run->dataset->paragraphs) : NULL;
-    if (pool)
-        json_object_set_new(settings, "paragraphs", json_string(pool));
-    if (run->options.source_identity)
-        json_object_set_new(settings, "source", json_string(run->options.source_identity));
+    set_text(settings, "paragraphs", pool);
+    set_text(settings, "source", run->options.source_identity);
     json_object_update(settings, run->methods[0].settings);
     return settings;
 }
@@ -195,9 +202,9 @@ static ponder_report *run_job(struct work *work, ponder_error *err)
     size_t resumed;
     if (!job_run(&job, &resumed, err))
         return NULL;
-    json_t *facts = json_pack("{ss so* sI sf}", "task", TASK_NAMES[run->task], "model",
-                              run->model ? json_string(model_name(run->model)) : NULL, "resumed",
+    json_t *facts = json_pack("{ss sI sf}", "task", TASK_NAMES[run->task], "resumed",
                               (json_int_t)resumed, "elapsed_seconds", clock_seconds() - start);
+    set_text(facts, "model", run->model ? model_name(run->model) : NULL);
     return report_new(run, work->tallies, facts);
 }
 

@@ -23,6 +23,8 @@ struct runner {
     ponder_cancel *stop; /* fires when the caller cancels or the job fails */
 
     GMutex lock; /* guards what follows, the file and the callbacks */
+    GCond worker_left;
+    size_t n_left;
     bool *taken;
     size_t n_taken;
     size_t next, stage_end;
@@ -209,7 +211,23 @@ static void *work(void *data)
         if (cancel_state(runner->stop) == CANCEL_NONE)
             settle(runner, item, fields, &failure);
     }
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
+    runner->n_left++;
+    g_cond_signal(&runner->worker_left);
     return NULL;
+}
+
+/* An item may take minutes, so progress is also reported while none finishes. */
+static void watch(struct runner *runner, size_t n_workers)
+{
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
+    while (runner->n_left < n_workers) {
+        gint64 tick = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
+        if (!g_cond_wait_until(&runner->worker_left, &runner->lock, tick) &&
+            runner->n_taken < runner->job->n_items)
+            report(runner);
+    }
+    runner->n_left = 0;
 }
 
 static void run_stage(struct runner *runner)
@@ -220,14 +238,15 @@ static void run_stage(struct runner *runner)
            job->items[runner->stage_end].stage == job->items[start].stage)
         runner->stage_end++;
 
-    /* This thread works too, so the job goes on even if the system grants no others. */
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    for (size_t i = 1; i < MIN((size_t)job->parallel, runner->stage_end - start); i++) {
+    for (size_t i = 0; i < MIN((size_t)job->parallel, runner->stage_end - start); i++) {
         GThread *thread = g_thread_try_new("job", work, runner, NULL);
         if (thread)
             g_ptr_array_add(threads, thread);
     }
-    work(runner);
+    if (threads->len == 0) /* the system granted none */
+        work(runner);
+    watch(runner, threads->len);
     for (size_t i = 0; i < threads->len; i++)
         g_thread_join(threads->pdata[i]);
 }
@@ -280,6 +299,7 @@ bool job_run(const struct job *job, size_t *resumed, ponder_error *err)
     g_autofree bool *taken = g_new0(bool, job->n_items);
     struct runner runner = {.job = job, .by_key = by_key, .stop = stop, .taken = taken};
     g_mutex_init(&runner.lock);
+    g_cond_init(&runner.worker_left);
 
     bool ready = index_items(&runner, err) && (!path || resume(&runner, path, err));
     if (resumed)
@@ -290,6 +310,7 @@ bool job_run(const struct job *job, size_t *resumed, ponder_error *err)
     if (own_path && ready && (n_saved == job->n_items || n_saved == 0))
         g_unlink(own_path);
     journal_close(runner.file);
+    g_cond_clear(&runner.worker_left);
     g_mutex_clear(&runner.lock);
     return ok;
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/random.h"
 #include "jobs/dataset.h"
 #include "jobs/evidence.h"
 
@@ -194,6 +195,53 @@ static void what_cannot_be_scored_is_refused_by_line(void **state)
     }
 }
 
+/* A value of any shape, made of the words that the layouts use. */
+static json_t *random_value(uint64_t seed, int depth)
+{
+    static const char *const WORDS[] = {
+        "question", "answer",      "answers",       "context",        "paragraphs",
+        "qas",      "title",       "text",          "sentences",      "supporting_facts",
+        "gold_ids", "gold_titles", "is_supporting", "paragraph_text", "level",
+        "",         "['a'",        "####"};
+    uint64_t kind = depth == 0 ? 0 : random_bits(seed, 0) % (depth < 5 ? 6 : 8);
+    if (depth >= 5 || kind >= 3)
+        return kind == 5   ? json_boolean(seed & 1)
+               : kind == 6 ? json_null()
+                           : json_string(WORDS[random_bits(seed, 1) % G_N_ELEMENTS(WORDS)]);
+    json_t *value = kind == 0 ? json_object() : json_array();
+    for (uint64_t i = 0; i < random_bits(seed, 2) % (kind == 0 ? 16 : 3); i++) {
+        json_t *member = random_value(random_bits(seed, 10 + i), depth + 1);
+        if (kind == 0)
+            json_object_set_new(value, WORDS[random_bits(seed, 50 + i) % G_N_ELEMENTS(WORDS)],
+                                member);
+        else
+            json_array_append_new(value, member);
+    }
+    return value;
+}
+
+static void any_shape_of_record_is_read_whole_or_refused(void **state)
+{
+    g_autofree char *path = scratch_path(state, "random.json");
+    int n_read = 0;
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        g_autoptr(json_t) record = random_value(seed, 0);
+        assert_int_equal(json_dump_file(record, path, 0), 0);
+        ponder_dataset_options options = {.task = seed % 3, .own_paragraphs = seed % 4 == 0};
+        ponder_error err = {0};
+        g_autoptr(ponder_dataset) dataset =
+            ponder_dataset_read(&(ponder_dataset_file){.path = path}, 1, &options, &err);
+        assert_int_equal(err.status, dataset ? PONDER_OK : PONDER_ERROR_INPUT);
+        if (!dataset)
+            continue;
+        n_read++;
+        assert_true(*dataset_question(dataset, 0)->text);
+        if (evidence_count(dataset_question(dataset, 0)) > 0)
+            assert_true(recall(dataset, 0, "text", "title") <= 1);
+    }
+    assert_true(n_read > 20);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +252,7 @@ int main(void)
         scratch_test(rows_are_chosen_file_by_file),
         scratch_test(columns_can_be_named),
         scratch_test(what_cannot_be_scored_is_refused_by_line),
+        scratch_test(any_shape_of_record_is_read_whole_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,8 +19,8 @@ typedef struct {
     struct job_item items[N];
     char keys[N][16];
     ponder_status failures[N];
-    atomic_int runs, running, most_running;
-    int takes[N], errors, reports;
+    atomic_int runs, running, most_running, reports;
+    int takes[N], errors;
     uint64_t last_done;
     unsigned pause_us;
     int cancel_at; /* the run that is interrupted, from 1 */
@@ -151,8 +151,25 @@ static void items_run_together_and_each_is_saved_once(void **state)
     job->pause_us = 3000;
     assert_completes(job);
     assert_in_range(job->most_running, 2, 4);
-    assert_int_equal(job->reports, 41);
+    assert_true(job->reports > 40);
     assert_int_equal(count_results(job->path), 40);
+}
+
+static json_t *wait_for_a_second_report(void *data, size_t item, const ponder_cancel *cancel,
+                                        ponder_error *err)
+{
+    squares *job = data;
+    for (int waits = 0; job->reports < 2 && waits < 2000; waits++)
+        g_usleep(5000);
+    return square(data, item, cancel, err);
+}
+
+static void progress_is_reported_during_a_slow_item(void **state)
+{
+    g_autoptr(squares) job = squares_new(state, 1);
+    job->job.run = wait_for_a_second_report;
+    assert_completes(job);
+    assert_true(job->reports > 2);
 }
 
 static void a_stage_waits_for_the_one_before(void **state)
@@ -346,6 +363,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(items_run_together_and_each_is_saved_once),
+        scratch_test(progress_is_reported_during_a_slow_item),
         scratch_test(a_stage_waits_for_the_one_before),
         scratch_test(a_longer_run_does_only_the_new_items),
         scratch_test(kill_9_at_any_moment_loses_and_repeats_nothing),
