@@ -189,7 +189,7 @@ static void settle(struct runner *runner, size_t index, json_t *fields, const po
 
 static bool claim(struct runner *runner, size_t *item)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
     while (runner->next < runner->stage_end && runner->taken[runner->next])
         runner->next++;
     if (runner->next == runner->stage_end || cancel_state(runner->stop) != CANCEL_NONE)
@@ -207,11 +207,11 @@ static void *work(void *data)
             runner->job->run(runner->job->data, item, runner->stop, &failure);
 
         /* A search that is cut short returns its best so far, which is no fair result. */
-        g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
         if (cancel_state(runner->stop) == CANCEL_NONE)
             settle(runner, item, fields, &failure);
     }
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
     runner->n_left++;
     g_cond_signal(&runner->worker_left);
     return NULL;
@@ -220,7 +220,7 @@ static void *work(void *data)
 /* An item may take minutes, so progress is also reported while none finishes. */
 static void watch(struct runner *runner, size_t n_workers)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&runner->lock);
     while (runner->n_left < n_workers) {
         gint64 tick = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
         if (!g_cond_wait_until(&runner->worker_left, &runner->lock, tick) &&

@@ -225,7 +225,7 @@ static bool remember(void *data, json_t *record, const char *line, ponder_error 
 /* Takes in what was written since the last time, here or by another process. */
 static bool catch_up(struct cache *cache, ponder_error *err)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&cache->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&cache->lock);
     return journal_read(cache->file, remember, cache->lines, err);
 }
 
@@ -234,7 +234,7 @@ static bool store(struct cache *cache, const struct witness *witness, const stru
 {
     g_autofree char *key = request_key(cache->inner, witness->request);
     g_autoptr(json_t) record = record_new(key, witness, reply);
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&cache->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&cache->lock);
     return journal_append(cache->file, record, err);
 }
 

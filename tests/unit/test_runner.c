@@ -44,7 +44,7 @@ static json_t *square(void *data, size_t item, const ponder_cancel *cancel, pond
         error_set(err, job->failures[item], "item %zu broke", item);
         return NULL;
     }
-    return json_pack("{si}", "square", cancel_check(cancel, NULL) ? (int)(item * item) : -1);
+    return json_pack("{si}", "square", cancel_check(cancel, NULL) ? (int)item * (int)item : -1);
 }
 
 static void count_take(void *data, size_t item, json_t *result)
@@ -53,7 +53,7 @@ static void count_take(void *data, size_t item, json_t *result)
     job->errors += json_get_string(result, "error") != NULL;
     /* A wrong result shows as a wrong count, since cmocka cannot fail on another thread. */
     bool right = json_get_string(result, "error") ||
-                 json_integer_value(json_object_get(result, "square")) == (json_int_t)(item * item);
+                 json_integer_value(json_object_get(result, "square")) == (int)item * (int)item;
     job->takes[item] += right ? 1 : 100;
 }
 
