@@ -77,13 +77,11 @@ static json_t *run_item(void *data, size_t item, const ponder_cancel *cancel, po
     const struct run *run = work->run;
     size_t method = item / work->n_questions;
     const struct question *question = dataset_question(run->dataset, item % work->n_questions);
+    g_autoptr(json_t) found = run->search(run, method, question->text, cancel, err);
     /* What a search had found when its model failed is not the method's answer. */
-    ponder_error failure = {0};
-    g_autoptr(json_t) found = run->search(run, method, question->text, cancel, &failure);
-    if (!found || failure.status != PONDER_OK) {
-        error_copy(err, &failure);
+    if (!found ||
+        g_strcmp0(json_get_string(found, "stop"), ponder_stop_name(PONDER_STOP_FAILED)) == 0)
         return NULL;
-    }
 
     json_t *result = json_pack("{ss ss? ss sO}", "method", work->tallies[method].label, "id",
                                question->id, "question", question->text, "gold", question->answers);

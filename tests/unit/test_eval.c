@@ -212,6 +212,25 @@ static void a_failed_item_counts_as_wrong_and_is_listed(void **state)
     assert_contains(text, "counted as wrong: 2\n  data.txt:1: ");
 }
 
+static void a_spent_budget_is_graded_but_a_broken_model_is_not(void **state)
+{
+    g_autoptr(ponder_model) model = scripted_model(SAYS("1"), SAYS("1"), SAYS("0.5"));
+    ponder_solve_options vote = method(PONDER_SOLVE_VOTE, 2);
+    const char *data = "question,answer\nFirst?,1\nSecond?,1/2\n";
+    g_autoptr(ponder_report) broken = solve(state, model, data, &vote, 1, 1);
+    g_autoptr(json_t) first = report_json(broken);
+    assert_at(first, "accuracy", 0.5);
+    assert_at(first, "failed", 1);
+
+    g_autoptr(ponder_model) steady = scripted_model_from(by_seed, NULL);
+    ponder_solve_options paper = method(PONDER_SOLVE_PAPER, 100);
+    paper.search.budget_tokens = 5000;
+    g_autoptr(ponder_report) spent = solve(state, steady, data, &paper, 1, 1);
+    g_autoptr(json_t) second = report_json(spent);
+    assert_at(second, "answered", 1);
+    assert_at(second, "cut_short", 2);
+}
+
 static void a_search_cut_off_by_ctrl_c_is_run_again(void **state)
 {
     g_autoptr(ponder_dataset) dataset = dataset_of(state, PONDER_EVAL_SOLVE, FOUR_PROBLEMS);
@@ -368,6 +387,7 @@ int main(void)
         scratch_test(neither_gold_nor_order_changes_a_solve_search),
         scratch_test(with_a_cache_methods_pay_only_for_what_differs),
         scratch_test(a_failed_item_counts_as_wrong_and_is_listed),
+        scratch_test(a_spent_budget_is_graded_but_a_broken_model_is_not),
         scratch_test(a_search_cut_off_by_ctrl_c_is_run_again),
         scratch_test(search_scores_gold_passages_or_else_the_answer),
         scratch_test(ask_scores_the_answer_and_the_passages_found),
