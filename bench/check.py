@@ -34,11 +34,18 @@ def read_rows(path: Path) -> list[Row]:
         return [json.loads(line) for line in lines]
 
 
-def run_pairs(build: Path, pairs: list[tuple[str, str]], *flags: str) -> list[Row]:
-    lines = "".join(json.dumps({"gold": g, "prediction": p}) + "\n" for g, p in pairs)
+def run_command(build: Path, pairs: list[tuple[str, str]], *flags: str) -> tuple[list[Row], float]:
+    """The results of `ponder check --pairs`, and the seconds from its start to its exit."""
+    lines = "".join(json.dumps({"gold": g, "prediction": p}) + "\n" for g, p in pairs).encode()
     command = [str(build / "ponder"), "check", "--pairs", "-", *flags]
-    output = subprocess.run(command, input=lines.encode(), capture_output=True, check=True).stdout
-    return [json.loads(line) for line in output.splitlines()]
+    start = time.perf_counter()
+    output = subprocess.run(command, input=lines, capture_output=True, check=True).stdout
+    seconds = time.perf_counter() - start
+    return [json.loads(line) for line in output.splitlines()], seconds
+
+
+def run_pairs(build: Path, pairs: list[tuple[str, str]], *flags: str) -> list[Row]:
+    return run_command(build, pairs, *flags)[0]
 
 
 def labelled_sets(data: Path) -> dict[str, list[Pair]]:
@@ -98,9 +105,8 @@ def report_agreement(args: argparse.Namespace) -> None:
     for check in filter(None, (ours, peer)):
         check("1", "$x+1$")  # Neither pays for its start-up.
     for name, pairs in labelled_sets(args.data / "math").items():
-        start = time.perf_counter()
-        results = run_pairs(args.build, [(p.gold, p.prediction) for p in pairs])
-        command_rate = len(pairs) / (time.perf_counter() - start)
+        results, command_seconds = run_command(args.build, [(p.gold, p.prediction) for p in pairs])
+        command_rate = len(pairs) / command_seconds
         missed = [p for p, r in zip(pairs, results, strict=True) if r["equal"] != p.label]
         seconds = timed(ours, pairs)[1]
         line = f"{name}: {share(len(pairs) - len(missed), len(pairs))}"
