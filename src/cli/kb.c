@@ -249,7 +249,7 @@ static int kb_export(struct cli *cli, int argc, char **argv)
     ponder_error err = {0};
     if (!cli_parse(cli, &syntax, &argc, argv, &err) || !check_is_file(argv[1], "export", &err) ||
         !ponder_kb_export(argv[1], print_line, stdout, cli->cancel, &err))
-        return cli_fail(cli, &err);
+        return ferror(stdout) ? EXIT_FAILED : cli_fail(cli, &err); /* main() reports the former */
     return EXIT_DONE;
 }
 

@@ -2,15 +2,17 @@
  * thread stores one batch while the caller's prepares the next. */
 #include "knowledge/indexer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
 #include "knowledge/weights.h"
 
-#define BATCH_BYTES (1 << 20)
+/* Large enough to ride out the pauses in which FTS5 writes a segment. */
+#define BATCH_BYTES (8 << 20)
 /* About 90 bytes each. */
-#define TERMS_IN_MEMORY 800000
+#define TERMS_IN_MEMORY 700000
 
 struct notes {
     uint32_t count;            /* in the entry at hand */
@@ -115,9 +117,18 @@ static void write_derived(db *base, int64_t entry, const struct row *row, int si
                "bi", name, (size_t)(end - name), entry);
 }
 
+/* A term's first bytes as a number, which settles most comparisons without a trip to memory. */
+struct sort_key {
+    uint64_t start;
+    const struct term *term;
+};
+
 static int compare_terms(const void *a, const void *b)
 {
-    return strcmp((*(struct term *const *)a)->text, (*(struct term *const *)b)->text);
+    const struct sort_key *first = a, *second = b;
+    if (first->start != second->start)
+        return first->start < second->start ? -1 : 1;
+    return strcmp(first->term->text, second->term->text);
 }
 
 static void write_term(db *base, const struct term *term, int64_t kind)
@@ -139,12 +150,17 @@ static void write_term(db *base, const struct term *term, int64_t kind)
 static void write_terms(indexer *self)
 {
     const GPtrArray *all = analyzer_terms(self->words);
-    g_autoptr(GPtrArray) sorted = g_ptr_array_sized_new(all->len);
-    g_ptr_array_extend(sorted, (GPtrArray *)all, NULL, NULL);
-    g_ptr_array_sort(sorted, compare_terms);
-    for (size_t i = 0; i < sorted->len; i++) {
-        write_term(self->base, sorted->pdata[i], PONDER_PASSAGES);
-        write_term(self->base, sorted->pdata[i], PONDER_PAIRS);
+    g_autofree struct sort_key *sorted = g_new0(struct sort_key, all->len + 1);
+    for (size_t i = 0; i < all->len; i++) {
+        const struct term *term = sorted[i].term = all->pdata[i];
+        memcpy(&sorted[i].start, term->text, MIN(term->length, sizeof sorted[i].start));
+        sorted[i].start = GUINT64_FROM_BE(sorted[i].start);
+    }
+    qsort(sorted, all->len, sizeof *sorted, compare_terms);
+    for (size_t i = 0; i < all->len; i++) {
+        __builtin_prefetch(sorted[i + 1].term);
+        write_term(self->base, sorted[i].term, PONDER_PASSAGES);
+        write_term(self->base, sorted[i].term, PONDER_PAIRS);
     }
     analyzer_forget(self->words);
 }
