@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
@@ -133,6 +134,9 @@ static bool check_path(const char *path, enum db_mode mode, ponder_error *err)
                error_set(err, PONDER_ERROR_INPUT, "%s is not a file, so it cannot be a base", path);
     if (errno != ENOENT)
         return error_set(err, PONDER_ERROR_STORE, "cannot open %s: %s", path, g_strerror(errno));
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (mode == DB_CREATE && access(folder, W_OK) != 0)
+        return error_set(err, PONDER_ERROR_STORE, "cannot make %s: %s", path, g_strerror(errno));
     return (mode == DB_CREATE && *path) ||
            error_set(err, PONDER_ERROR_INPUT,
                      "there is no base at \"%s\"; make one with `ponder kb add BASE FILE...`",

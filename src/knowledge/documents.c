@@ -58,8 +58,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 static bool wait_for(GPid child, int *status, const ponder_cancel *cancel, ponder_error *err)
 {
-    for (double pause = 0.001; waitpid(child, status, WNOHANG) == 0; pause = MIN(pause * 2, 0.05)) {
-        if (!cancel_sleep(cancel, pause, err)) {
+    while (waitpid(child, status, WNOHANG) == 0) {
+        if (!cancel_sleep(cancel, 0.005, err)) {
             kill(child, SIGKILL);
             waitpid(child, status, 0);
             return false;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cancel.h"
+#include "base/error.h"
 #include "knowledge/ranking.h"
 #include "knowledge/source.h"
 
@@ -74,7 +75,7 @@ static ponder_kind kb_kinds(ponder_source *source)
 static encoder *current_encoder(struct kb *kb, db *base, const ponder_progress *progress,
                                 const ponder_cancel *cancel, ponder_error *err)
 {
-    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&kb->encoder_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&kb->encoder_lock);
     encoder *model = kb->encoders->len ? kb->encoders->pdata[kb->encoders->len - 1] : NULL;
     if (model && vectors_made_by(base, model))
         return model;
@@ -82,6 +83,8 @@ static encoder *current_encoder(struct kb *kb, db *base, const ponder_progress *
     model = vectors_open_encoder(base, &request, err);
     if (model)
         g_ptr_array_add(kb->encoders, model);
+    else if (err && (err->status == PONDER_ERROR_MODEL || err->status == PONDER_ERROR_NETWORK))
+        error_prefix(err, "no encoder (--no-meaning searches without one)");
     return model;
 }
 

@@ -152,8 +152,8 @@ static void follow(ranking *self, const struct candidate *naming, const struct m
 {
     g_autoptr(GPtrArray) named = named_passages(self, mention->name);
     g_ptr_array_sort_with_data(named, most_useful_first, &(struct viewpoint){self, naming});
-    double worth = mention->worth;
-    for (size_t i = 0; i < named->len; i++, worth *= SAME_NAME_DECAY) {
+    for (size_t i = 0; i < named->len; i++) {
+        double worth = mention->worth * pow(SAME_NAME_DECAY, (double)i);
         struct candidate *target = named->pdata[i];
         if (!naming) {
             target->named = fmax(target->named, QUERY_GAIN * worth);
