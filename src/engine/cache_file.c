@@ -17,6 +17,14 @@ char *cache_folder(const char *kind)
     return g_build_filename(home && *home ? home : g_get_user_cache_dir(), "ponder", kind, NULL);
 }
 
+char *cache_model_path(const char *folder, const char *suffix)
+{
+    g_autofree char *cache = cache_folder("weights"),
+                    *absolute = g_canonicalize_filename(folder, NULL);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, absolute, -1);
+    return g_strdup_printf("%s/%.24s-%s", cache, hash, suffix);
+}
+
 static bool fail_to_write(ponder_error *err)
 {
     return error_set(err, PONDER_ERROR_STORE, "%s; XDG_CACHE_HOME can name another folder",

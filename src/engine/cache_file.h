@@ -12,6 +12,10 @@
 /* $XDG_CACHE_HOME/ponder/KIND */
 char *cache_folder(const char *kind);
 
+/* The path of a file made from the model in `folder`. It does not depend on the model's content,
+ * so a new file replaces an outdated one. */
+char *cache_model_path(const char *folder, const char *suffix);
+
 /* Opens a file for reading if it has this key and this many bytes of content; otherwise -1. */
 int cache_file_open(const char *path, const char *key, size_t bytes);
 

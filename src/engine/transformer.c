@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "engine/outliers.h"
 #include "engine/weight_cache.h"
 
 /* Raise it with any change to the arithmetic or to the layout of a page: saved pages and recorded
@@ -69,7 +70,7 @@ static void want_vector(const struct wish *wish, const float **vector, const cha
 }
 
 static void want_layer(const struct wish *wish, struct layer *layer, const struct config *c,
-                       int bits)
+                       int bits, int down_bits)
 {
     size_t queries = c->n_heads * c->head_size, keys = c->n_kv_heads * c->head_size;
     const struct weight_part qk[] = {part(wish, "self_attn.q_proj.weight", queries),
@@ -95,19 +96,19 @@ static void want_layer(const struct wish *wish, struct layer *layer, const struc
     weight_cache_want_matrix(wish->weights, &layer->out, bits, queries, &out, 1);
     want_vector(wish, &layer->feed_norm, "post_attention_layernorm.weight", c->width);
     weight_cache_want_matrix(wish->weights, &layer->gate_up, bits, c->width, gate_up, 2);
-    weight_cache_want_matrix(wish->weights, &layer->down, bits, c->hidden_width, &down, 1);
+    weight_cache_want_matrix(wish->weights, &layer->down, down_bits, c->hidden_width, &down, 1);
 }
 
 /* The embeddings, the output layer and the values keep 8 bits at either width: they lose most for
  * their size. */
-static void want_weights(struct transformer *t, int bits)
+static void want_weights(struct transformer *t, int bits, const uint8_t *down_bits)
 {
     const struct config *c = t->config;
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
     weight_cache_want_matrix(t->weights, &t->embeddings, 8, c->width,
                              &(struct weight_part){"model.embed_tokens.weight", c->vocabulary}, 1);
     for (size_t i = 0; i < c->n_layers; i++)
-        want_layer(&(struct wish){t->weights, names, i}, &t->layers[i], c, bits);
+        want_layer(&(struct wish){t->weights, names, i}, &t->layers[i], c, bits, down_bits[i]);
     weight_cache_want_floats(t->weights, &t->final_norm, c->width,
                              &(struct weight_part){"model.norm.weight", 1}, 1);
     if (!c->tied)
@@ -159,7 +160,11 @@ struct transformer *transformer_open(const char *folder, const struct config *co
     if (!t->weights)
         return NULL;
 
-    want_weights(t, options->bits);
+    g_autofree uint8_t *down_bits = memset(g_malloc(config->n_layers), 8, config->n_layers);
+    if (options->bits == 4 && !outliers_choose_bits(folder, weight_cache_files(t->weights), config,
+                                                    down_bits, options->cancel, err))
+        return NULL;
+    want_weights(t, options->bits, down_bits);
     if (!weight_cache_check(t->weights, err) || !check_nothing_left(t, err) ||
         !weight_cache_load(t->weights, pool, &options->progress, options->cancel, err))
         return NULL;

@@ -238,14 +238,6 @@ static bool convert(void *data, int file, ponder_error *err)
     return true;
 }
 
-/* The name follows from the folder and the width alone, so a new file replaces an outdated one. */
-static char *cache_path(const struct weight_cache *weights)
-{
-    g_autofree char *folder = cache_folder("weights");
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, weights->folder, -1);
-    return g_strdup_printf("%s/%.24s-%dbit", folder, hash, weights->narrowest);
-}
-
 bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
                        const ponder_progress *progress, const ponder_cancel *cancel,
                        ponder_error *err)
@@ -253,7 +245,8 @@ bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
     if (!weight_cache_check(weights, err))
         return false;
 
-    g_autofree char *path = cache_path(weights);
+    g_autofree char *path =
+        cache_model_path(weights->folder, weights->narrowest == 4 ? "4bit" : "8bit");
     struct conversion conversion = {
         .weights = weights, .pool = pool, .progress = progress, .cancel = cancel};
     int file = cache_file_make(path, weight_cache_key(weights), weights->bytes, convert,

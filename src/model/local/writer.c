@@ -247,9 +247,10 @@ static void force_text(struct writer *w, const char *text)
 static bool insert(struct writer *w)
 {
     const struct request *request = w->request;
-    if (!request->insert || !g_utf8_validate(w->text->str, (gssize)w->text->len, NULL))
+    if (!request->insert)
         return false;
-    g_autofree char *more = request->insert(request->insert_data, w->text->str + w->lead);
+    g_autofree char *so_far = g_utf8_make_valid(w->text->str + w->lead, -1);
+    g_autofree char *more = request->insert(request->insert_data, so_far);
     if (!more)
         return false;
 

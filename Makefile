@@ -1,0 +1,38 @@
+# A front for CMake. `make demo` and `make test` each work alone on a fresh machine.
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+
+.PHONY: all demo tests test test-services test-kernels clean
+
+all:
+	@scripts/packages.sh build
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $(JOBS) --target ponder_command ponder -- -s
+
+demo: all
+	@scripts/demo.sh $(BUILD)
+
+tests:
+	@scripts/packages.sh build test
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DPONDER_TESTS=ON $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $(JOBS) -- -s
+
+# The tests on real models download them first: about 850 MB, once.
+test: tests
+	$(CTEST) -L unit -j $(JOBS)
+	$(CTEST) -L real
+
+# Real servers and clients. Their scripts install them, some from conda-forge with micromamba.
+test-services: tests
+	@set -e; for setup in tests/services/setup_*.sh; do $$setup; done
+	$(CTEST) -L services
+
+# The kernels that this processor may lack, on emulated ones.
+test-kernels:
+	@scripts/packages.sh cross
+	@tests/cross/run.sh $(BUILD)/cross
+
+clean:
+	rm -rf $(BUILD)
