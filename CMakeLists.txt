@@ -38,7 +38,7 @@ target_include_directories(ponder_deps INTERFACE include src)
 target_link_libraries(ponder_deps INTERFACE PkgConfig::LIBS Threads::Threads csv stemmer mpc m)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|front|server)/[^/]*$")
 
 # Only a kernel's own file is compiled for its instruction set; the choice is made at run time.
 list(FILTER library_sources EXCLUDE REGEX "/kernel_(avx2|avx512|neon)\\.c$")
@@ -64,9 +64,15 @@ set_target_properties(ponder PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(ponder_static STATIC $<TARGET_OBJECTS:ponder_objects>)
 target_link_libraries(ponder_static PUBLIC ponder_deps)
 
+# The front ends belong to the command; they are a library only so that tests can link them.
+pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+file(GLOB front_sources CONFIGURE_DEPENDS src/front/*.c src/server/*.c)
+add_library(ponder_front STATIC ${front_sources})
+target_link_libraries(ponder_front PUBLIC ponder_static PkgConfig::HTTPD)
+
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ponder_command ${command_sources})
-target_link_libraries(ponder_command PRIVATE ponder_static)
+target_link_libraries(ponder_command PRIVATE ponder_front)
 set_target_properties(ponder_command PROPERTIES OUTPUT_NAME ponder)
 
 if(PONDER_TESTS)

@@ -2,12 +2,12 @@
 #   unit      needs no model and no service
 #   real      runs SmolLM2-135M or an encoder, downloaded on first use
 #   services  needs a server: llama-server, MediaWiki or OpenSearch
-pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET cmocka libmicrohttpd)
+pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC ponder_static PkgConfig::TEST_LIBS)
+target_link_libraries(test_support PUBLIC ponder_front PkgConfig::TEST_LIBS)
 target_compile_definitions(test_support PUBLIC
     TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}" PONDER_COMMAND="$<TARGET_FILE:ponder_command>")
 
@@ -42,5 +42,5 @@ foreach(source ${fuzzers})
     else()
         add_library(${name} OBJECT ${source})
     endif()
-    target_link_libraries(${name} PRIVATE ponder_static)
+    target_link_libraries(${name} PRIVATE ponder_front)
 endforeach()

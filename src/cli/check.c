@@ -5,49 +5,9 @@
 #include "base/records.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "front/results.h"
 
 enum { SHOWN_BYTES = 200 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ponder_false_steps, ponder_false_steps_free)
-
-static json_t *json_text(const char *text, size_t length)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, (gssize)length);
-    return json_string(valid);
-}
-
-static json_t *false_steps_json(const char *text, ponder_error *err)
-{
-    g_autoptr(ponder_false_steps) steps = ponder_false_steps_find(text, err);
-    if (!steps)
-        return NULL;
-    json_t *list = json_array();
-    for (const ponder_false_step *step = steps->items; step && step < steps->items + steps->count;
-         step++)
-        json_array_append_new(list,
-                              json_pack("{s:o, s:s, s:I, s:I}", "step",
-                                        json_text(text + step->start, step->end - step->start),
-                                        "value", step->value, "start", (json_int_t)step->start,
-                                        "end", (json_int_t)step->end));
-    return list;
-}
-
-/* The result for one text: its verdict if there is a gold answer, and its false steps if asked. */
-static json_t *check(const char *gold, const char *text, bool with_steps)
-{
-    json_t *result = json_object();
-    ponder_error limit = {0};
-    if (gold)
-        json_object_set_new(result, "equal",
-                            json_boolean(ponder_check(gold, text, &limit) == PONDER_EQUAL));
-    if (with_steps) {
-        json_t *steps = false_steps_json(text, &limit);
-        json_object_set_new(result, "false_steps", steps ? steps : json_null());
-    }
-    if (limit.status != PONDER_OK)
-        json_object_set_new(result, "refused", json_string(limit.message));
-    return result;
-}
 
 static int check_pairs(struct cli *cli, const char *path, struct records_options options,
                        bool with_steps)
@@ -71,7 +31,7 @@ static int check_pairs(struct cli *cli, const char *path, struct records_options
                          gold ? "prediction" : "gold");
             return cli_fail(cli, &err);
         }
-        g_autoptr(json_t) result = check(gold, text ? text : "", with_steps);
+        g_autoptr(json_t) result = result_check_json(gold, text ? text : "", with_steps);
         cli_print_json(result);
     }
     return records_finish(reader, &err) ? EXIT_DONE : cli_fail(cli, &err);
@@ -104,15 +64,14 @@ static void print_result(const json_t *result)
 
 static int check_one(struct cli *cli, const char *gold, const char *text, bool with_steps)
 {
-    g_autoptr(json_t) result = check(gold, text, with_steps);
+    g_autoptr(json_t) result = result_check_json(gold, text, with_steps);
     const json_t *steps = json_object_get(result, "false_steps");
     if (json_is_null(steps)) {
         ponder_error err;
         error_set(&err, PONDER_ERROR_INPUT, "%s", json_get_string(result, "refused"));
         return cli_fail(cli, &err);
     }
-    g_autofree char *answer = ponder_answer_find(text);
-    json_object_set_new(result, "answer", answer ? json_text(answer, strlen(answer)) : json_null());
+    result_check_add_answer(result, text);
     if (cli->json)
         cli_print_json(result);
     else
