@@ -5,15 +5,17 @@
  *   1. Failed takes back the last call that still stands, with the dead ends under it. Several in
  *      a row climb a level each, and at the root Failed ends the search with no answer.
  *   2. The model chooses among the calls that can work, so a Param is always one that was listed.
- *   3. A search is never repeated. The target question is tried in its place, and after that the
- *      turn is taken again without the tool.
- *   4. On Success the short answer is read afresh from the pages that still stand, so that the
- *      base wins over the model's memory. If they do not bear it out, the search goes on.
+ *   3. A search is never repeated. With no page in hand, the target question is tried in its place.
+ *      Otherwise the pages are read as in 4, and then the turn is taken again without the tool.
+ *   4. On Success the short answer is read afresh from the pages that still stand and their
+ *      leads, so that the base wins over the model's memory. If they do not bear it out, the
+ *      search goes on.
  *   5. At the step limit, or when the context is full, those pages are read for a partial answer.
  *
  * A function that returns false has ended the search; the meter says why. */
 #include <string.h>
 
+#include "ask/leads.h"
 #include "ask/menu.h"
 #include "ask/prompts.h"
 #include "ask/reader.h"
@@ -69,10 +71,10 @@ static struct call *last_standing(const struct search *search, bool with_page)
     return NULL;
 }
 
-static struct step *add_step(const struct search *search, enum step_kind kind)
+static struct step *add_call_step(const struct search *search)
 {
     const struct call *last = last_standing(search, false);
-    return trace_add(search->trace, last ? last->step : trace_step(search->trace, 0), kind);
+    return trace_add(search->trace, last ? last->step : trace_step(search->trace, 0), STEP_CALL);
 }
 
 static void settle(const struct search *search, struct step *step, enum step_state state)
@@ -204,7 +206,7 @@ static const struct offer *write_turn(struct search *search, const call_menu *me
          .max_tokens = QUERY_TOKENS},
     };
     struct request request = prompt_request(&prompt, turn, G_N_ELEMENTS(turn));
-    *step = add_step(search, STEP_CALL);
+    *step = add_call_step(search);
     struct reply reply;
     bool ok = meter_run(&search->meter, &request, &reply, 1);
     (*step)->usage = reply.usage;
@@ -233,23 +235,6 @@ static bool take_result(struct search *search, struct call *call, const ponder_e
     return true;
 }
 
-static bool run_search(struct search *search, enum tool tool, struct step *step)
-{
-    if (!*step->param || tools_searched(&search->tools, tool, step->param)) {
-        if (tools_searched(&search->tools, tool, search->query)) {
-            settle(search, step, STEP_REJECTED);
-            search->withheld |= 1U << tool;
-            return true;
-        }
-        g_free(step->param);
-        step->param = g_strdup(search->query);
-    }
-    trace_changed(search->trace, step);
-    ponder_error error;
-    struct call *call = tools_search(&search->tools, tool, step->param, step, &error);
-    return take_result(search, call, &error);
-}
-
 static bool run_open(struct search *search, const struct offer *chosen, struct step *step)
 {
     g_autofree char *topic = g_strjoin(" ", chosen->query, search->query, NULL);
@@ -270,18 +255,50 @@ static bool read_answer(struct search *search, GPtrArray *pages, struct step *st
     return true;
 }
 
+/* Reads the pages that stand, unless they have been read already. An answer ends the search. */
+static bool try_answer(struct search *search, struct step *parent)
+{
+    struct call *last = last_standing(search, true);
+    if (!last || last->insufficient)
+        return true;
+    g_autoptr(GPtrArray) pages = standing_pages(search);
+    ponder_error error;
+    if (!leads_follow(&search->tools, search->query, pages, search->trace, parent, &error))
+        return meter_fail(&search->meter, &error);
+    struct step *reading = trace_add(search->trace, parent, STEP_READING);
+    if (!read_answer(search, g_steal_pointer(&pages), reading) || search->winner)
+        return false;
+    last->insufficient = true;
+    return true;
+}
+
 static bool run_success(struct search *search, struct step *step)
 {
     settle(search, step, STEP_DONE);
-    struct step *reading = trace_add(search->trace, step, STEP_READING);
-    if (!read_answer(search, standing_pages(search), reading) || search->winner)
+    if (!try_answer(search, step))
         return false;
-
     /* A model that wants to finish would now say Failed, and lose a page that may be a good one. */
     settle(search, step, STEP_REJECTED);
-    last_standing(search, true)->insufficient = true;
     search->withheld |= 1U << TOOL_FAILED;
     return true;
+}
+
+static bool run_search(struct search *search, enum tool tool, struct step *step)
+{
+    bool is_new = *step->param && !tools_searched(&search->tools, tool, step->param);
+    if (!is_new && !last_standing(search, true) &&
+        !tools_searched(&search->tools, tool, search->query)) {
+        g_free(step->param);
+        step->param = g_strdup(search->query);
+    } else if (!is_new) {
+        settle(search, step, STEP_REJECTED);
+        search->withheld |= 1U << tool;
+        return try_answer(search, step->parent);
+    }
+    trace_changed(search->trace, step);
+    ponder_error error;
+    struct call *call = tools_search(&search->tools, tool, step->param, step, &error);
+    return take_result(search, call, &error);
 }
 
 static bool take_turn(struct search *search)
@@ -317,16 +334,16 @@ static void decompose_and_query(struct search *search, int max_steps)
         return;
 
     ponder_stop stop = search->meter.stop;
-    const struct call *page = last_standing(search, true);
+    const struct call *last = last_standing(search, false);
     g_ptr_array_unref(search->evidence);
     search->evidence = standing_pages(search);
-    if (page && !page->insufficient && (stop == PONDER_STOP_STEPS || stop == PONDER_STOP_CONTEXT))
-        read_answer(search, standing_pages(search), add_step(search, STEP_READING));
+    if (last && (stop == PONDER_STOP_STEPS || stop == PONDER_STOP_CONTEXT))
+        try_answer(search, last->step);
 }
 
 static void retrieve_once(struct search *search)
 {
-    struct step *step = add_step(search, STEP_CALL);
+    struct step *step = add_call_step(search);
     step->tool = g_strdup("Retriever");
     step->param = g_strdup(search->query);
     search->steps = 1;

@@ -50,7 +50,7 @@
         RETURNS("[\"Mira Olvane\", \"Olvane Bridge\"]"),                                           \
         CALLS("I read Mira Olvane.", "PageRetriever", "Mira Olvane"),                              \
         RETURNS("Mira Olvane (born 1951 in Tarnwick) is a film director."),                        \
-        CALLS("Mira Olvane was born in Tarnwick.", "Finish", "Success")
+        CALLS("Mira Olvane was born in Tarnwick. That answers the question.", "Finish", "Success")
 
 #define COMPARISON_EXAMPLE                                                                         \
     ASKS("Which band was formed first, Glass Otter or The Fenlarks?"),                             \
@@ -62,7 +62,7 @@
         CALLS("Glass Otter was formed in 1988. I still need The Fenlarks.", "PageRetriever",       \
               "The Fenlarks"),                                                                     \
         RETURNS("The Fenlarks are a folk band, active since 1979."),                               \
-        CALLS("1979 is before 1988, so The Fenlarks were first.", "Finish", "Success")
+        CALLS("The Fenlarks were formed in 1979. I have both bands, and that answers the question.", "Finish", "Success")
 
 #define MISSING_PAGE_EXAMPLE                                                                       \
     ASKS("How deep is Lake Orrimar?"),                                                             \
@@ -81,7 +81,7 @@
               "What is the currency of Veloria?"),                                                 \
         RETURNS("[\"What money does Veloria use?\", \"How large is Veloria?\"]"),                  \
         CALLS("The first question asks that.", "AnswerRetriever", "What money does Veloria use?"), \
-        RETURNS("The florin."), CALLS("Veloria uses the florin.", "Finish", "Success")
+        RETURNS("The florin."), CALLS("Veloria uses the florin. That answers the question.", "Finish", "Success")
 
 #define MISSING_PAIR_EXAMPLE                                                                       \
     ASKS("How deep is Lake Orrimar?"),                                                             \

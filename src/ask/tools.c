@@ -4,7 +4,6 @@
 
 #include "ask/prompts.h"
 
-#define LIST_LENGTH 5
 #define LABEL_BYTES 200
 
 const char *tool_name(enum tool tool)

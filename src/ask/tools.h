@@ -4,6 +4,8 @@
 #include "ask/evidence.h"
 #include "base/trace.h"
 
+#define LIST_LENGTH 5
+
 enum tool {
     TOOL_QUESTIONS, /* these two search, and list what they find */
     TOOL_ARTICLES,
@@ -21,6 +23,7 @@ struct call {
     struct step *step;
     ponder_hits *list; /* of a search */
     struct page *page; /* of an opened entry */
+    bool is_lead;      /* the search opened it for the model, outside the dialogue */
     bool insufficient; /* the evidence up to this page has been read, and gave no answer */
 };
 
