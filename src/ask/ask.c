@@ -494,7 +494,8 @@ ponder_ask_result *ponder_ask(ponder_model *model, ponder_source *source, const 
         ponder_ask_result_free(&finished->result);
         return NULL;
     }
-    trace_finish(search->trace, search->winner, search->meter.stop, &search->meter.usage);
     fill_result(finished);
+    search->trace->sources = finished->citations;
+    trace_finish(search->trace, search->winner, search->meter.stop, &search->meter.usage);
     return &finished->result;
 }

@@ -62,7 +62,9 @@
         CALLS("Glass Otter was formed in 1988. I still need The Fenlarks.", "PageRetriever",       \
               "The Fenlarks"),                                                                     \
         RETURNS("The Fenlarks are a folk band, active since 1979."),                               \
-        CALLS("The Fenlarks were formed in 1979. I have both bands, and that answers the question.", "Finish", "Success")
+        CALLS(                                                                                     \
+            "The Fenlarks were formed in 1979. I have both bands, and that answers the question.", \
+            "Finish", "Success")
 
 #define MISSING_PAGE_EXAMPLE                                                                       \
     ASKS("How deep is Lake Orrimar?"),                                                             \
@@ -81,7 +83,8 @@
               "What is the currency of Veloria?"),                                                 \
         RETURNS("[\"What money does Veloria use?\", \"How large is Veloria?\"]"),                  \
         CALLS("The first question asks that.", "AnswerRetriever", "What money does Veloria use?"), \
-        RETURNS("The florin."), CALLS("Veloria uses the florin. That answers the question.", "Finish", "Success")
+        RETURNS("The florin."),                                                                    \
+        CALLS("Veloria uses the florin. That answers the question.", "Finish", "Success")
 
 #define MISSING_PAIR_EXAMPLE                                                                       \
     ASKS("How deep is Lake Orrimar?"),                                                             \

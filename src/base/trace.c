@@ -1,7 +1,5 @@
 #include "base/trace.h"
 
-#include "base/json.h"
-
 static void step_free(void *data)
 {
     struct step *step = data;
@@ -120,7 +118,7 @@ static void add_entries(json_t *object, const struct step *step)
     json_object_set_new(object, "entries", entries);
 }
 
-static json_t *step_json(const struct step *step)
+json_t *trace_step_json(const struct step *step)
 {
     static const char *const KINDS[] = {
         [STEP_TASK] = "task", [STEP_SOLUTION] = "solution", [STEP_DUMMY] = "dummy",
@@ -145,18 +143,37 @@ static json_t *step_json(const struct step *step)
     return object;
 }
 
-char *ponder_trace_json(const ponder_trace *trace)
+json_t *trace_sources_json(const ponder_citation *sources, size_t n)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < n; i++)
+        json_array_append_new(list, json_pack("{ss ss ss}", "id", sources[i].id, "title",
+                                              sources[i].title, "quote", sources[i].quote));
+    return list;
+}
+
+json_t *trace_json(const ponder_trace *trace)
 {
     json_t *steps = json_array();
     for (size_t i = 0; i < trace->steps->len; i++)
-        json_array_append_new(steps, step_json(trace_step(trace, i)));
+        json_array_append_new(steps, trace_step_json(trace_step(trace, i)));
 
     /* A seed has 64 bits, more than many JSON readers keep of a number. */
     g_autofree char *seed = g_strdup_printf("%" G_GUINT64_FORMAT, trace->seed);
-    g_autoptr(json_t) object = json_pack(
+    json_t *object = json_pack(
         "{ss si ss ss ss ss ss* so* so}", "format", TRACE_FORMAT, "version", TRACE_VERSION,
         "search", trace->search, "method", trace->method, "model", trace->model, "seed", seed,
         "stop", trace->finished ? ponder_stop_name(trace->stop) : NULL, "usage",
         trace->finished ? json_from_usage(&trace->usage) : NULL, "steps", steps);
+    const GArray *sources = trace->sources;
+    if (sources)
+        json_object_set_new(object, "sources",
+                            trace_sources_json((const void *)sources->data, sources->len));
+    return object;
+}
+
+char *ponder_trace_json(const ponder_trace *trace)
+{
+    g_autoptr(json_t) object = trace_json(trace);
     return json_dumps(object, JSON_REAL_PRECISION(10));
 }

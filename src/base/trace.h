@@ -4,9 +4,7 @@
  * string and array in a step. */
 #pragma once
 
-#include <glib.h>
-
-#include "ponder.h"
+#include "base/json.h"
 
 #define TRACE_FORMAT "ponder-trace"
 #define TRACE_VERSION 1
@@ -62,6 +60,7 @@ struct ponder_trace {
     /* Set when the search ends. The root's `answer` is that of the search. */
     bool finished;
     ponder_stop stop;
+    const GArray *sources; /* of ponder_citation, borrowed from the result of an `ask`; or NULL */
     ponder_usage usage;
 };
 
@@ -85,5 +84,9 @@ void trace_changed(const ponder_trace *trace, const struct step *step);
  * listener hears of the root, and then no more. */
 void trace_finish(ponder_trace *trace, struct step *winner, ponder_stop stop,
                   const ponder_usage *usage);
+
+json_t *trace_step_json(const struct step *step);
+json_t *trace_json(const ponder_trace *trace);
+json_t *trace_sources_json(const ponder_citation *sources, size_t n);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ponder_trace, trace_free)

@@ -5,35 +5,7 @@
 #include "cli/search_run.h"
 #include "cli/source_flags.h"
 
-#include "base/text.h"
-
-static void print_json(const ponder_ask_result *result)
-{
-    json_t *sources = json_array();
-    for (size_t i = 0; i < result->n_sources; i++) {
-        const ponder_citation *source = &result->sources[i];
-        json_array_append_new(sources, json_pack("{ss ss ss}", "id", source->id, "title",
-                                                 source->title, "quote", source->quote));
-    }
-    g_autoptr(json_t) object = json_pack("{ss? ss so sb si si}", "answer", result->answer,
-                                         "explanation", result->explanation, "sources", sources,
-                                         "partial", result->stop != PONDER_STOP_DONE, "steps",
-                                         result->steps, "backtracks", result->backtracks);
-    search_print_json(object, result->trace);
-}
-
-static void print_text(const ponder_ask_result *result)
-{
-    if (result->answer)
-        cli_print("Answer: %s%s\n", result->answer,
-                  result->stop == PONDER_STOP_DONE ? "" : " (partial)");
-    cli_print("%s\n", result->explanation);
-    for (size_t i = 0; i < result->n_sources; i++) {
-        g_autofree char *title = text_one_line(result->sources[i].title, SIZE_MAX);
-        g_autofree char *quote = text_one_line(result->sources[i].quote, SIZE_MAX);
-        cli_print("%s[%zu] %s: \"%s\"\n", i == 0 ? "\n" : "", i + 1, title, quote);
-    }
-}
+#include "front/results.h"
 
 int command_ask(struct cli *cli, int argc, char **argv)
 {
@@ -73,9 +45,6 @@ int command_ask(struct cli *cli, int argc, char **argv)
     if (!result)
         return cli_fail(cli, &err);
 
-    if (cli->json)
-        print_json(result);
-    else
-        print_text(result);
+    search_print(cli, result_ask_json(result), result_ask_text(result));
     return search_conclude(cli, result->trace, trace_path);
 }

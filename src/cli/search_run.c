@@ -80,12 +80,14 @@ static bool write_trace(const ponder_trace *trace, const char *path, ponder_erro
     return (fclose(file) == 0 && written) || cannot_write(path, errno, PONDER_ERROR_STORE, err);
 }
 
-void search_print_json(json_t *object, const ponder_trace *trace)
+void search_print(const struct cli *cli, json_t *json, char *text)
 {
-    json_object_set_new(object, "method", json_string(trace->method));
-    json_object_set_new(object, "stop", json_string(ponder_stop_name(trace->stop)));
-    json_object_set_new(object, "usage", json_from_usage(&trace->usage));
-    cli_print_json(object);
+    if (cli->json)
+        cli_print_json(json);
+    else
+        cli_print("%s\n", text);
+    json_decref(json);
+    g_free(text);
 }
 
 static const char *why_stopped(ponder_stop stop)

@@ -17,8 +17,8 @@ char *search_read_task(const struct cli *cli, const char *operand, const char *w
  * It changes nothing. `path` may be NULL. */
 bool search_check_trace_path(const char *path, ponder_error *err);
 
-/* Prints `object` as JSON with the fields that both searches have. */
-void search_print_json(json_t *object, const ponder_trace *trace);
+/* Prints whichever form of the result was asked for, and releases both. */
+void search_print(const struct cli *cli, json_t *json, char *text);
 
 /* Once the result is printed: says what the search cost and why it ended, writes the trace if
  * `trace_path` is set, and returns the exit status. */

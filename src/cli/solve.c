@@ -4,37 +4,7 @@
 #include "cli/search_flags.h"
 #include "cli/search_run.h"
 
-#include "base/trace.h"
-
-static void print_json(const ponder_solve_result *result)
-{
-    json_t *candidates = json_array();
-    for (size_t i = 0; i < result->n_candidates; i++)
-        json_array_append_new(candidates, json_pack("s?", result->candidates[i].answer));
-    g_autoptr(json_t) object =
-        json_pack("{ss? ss? sf so}", "answer", result->answer, "solution", result->solution,
-                  "confidence", result->confidence, "candidates", candidates);
-    search_print_json(object, result->trace);
-}
-
-static void print_text(const ponder_solve_result *result)
-{
-    if (result->answer && result->n_candidates > 1) {
-        cli_print("%s\n\nAnswer: %s (%.0f of %zu solutions)\n", result->solution, result->answer,
-                  result->confidence * (double)result->n_candidates, result->n_candidates);
-        return;
-    }
-    if (result->answer) {
-        cli_print("%s\n\nAnswer: %s\n", result->solution, result->answer);
-        return;
-    }
-    size_t cut_off = 0;
-    for (size_t i = 0; i < result->trace->steps->len; i++)
-        cut_off += trace_step(result->trace, i)->state == STEP_CUT_OFF;
-    cli_print("No solution reached an answer.\n");
-    if (cut_off > 0)
-        cli_print("%zu ran into --max-tokens or the model's context.\n", cut_off);
-}
+#include "front/results.h"
 
 int command_solve(struct cli *cli, int argc, char **argv)
 {
@@ -69,10 +39,7 @@ int command_solve(struct cli *cli, int argc, char **argv)
     if (!result)
         return cli_fail(cli, &err);
 
-    if (cli->json)
-        print_json(result);
-    else
-        print_text(result);
+    search_print(cli, result_solve_json(result), result_solve_text(result));
     int status = search_conclude(cli, result->trace, trace_path);
     return result->stop == PONDER_STOP_FAILED ? cli_fail(cli, &err) : status;
 }

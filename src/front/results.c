@@ -28,12 +28,7 @@ json_t *result_solve_json(const ponder_solve_result *result)
 
 json_t *result_ask_json(const ponder_ask_result *result)
 {
-    json_t *sources = json_array();
-    for (size_t i = 0; i < result->n_sources; i++) {
-        const ponder_citation *source = &result->sources[i];
-        json_array_append_new(sources, json_pack("{ss ss ss}", "id", source->id, "title",
-                                                 source->title, "quote", source->quote));
-    }
+    json_t *sources = trace_sources_json(result->sources, result->n_sources);
     return with_ending(json_pack("{ss? ss so sb si si}", "answer", result->answer, "explanation",
                                  result->explanation, "sources", sources, "partial",
                                  result->stop != PONDER_STOP_DONE, "steps", result->steps,

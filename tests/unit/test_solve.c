@@ -149,8 +149,9 @@ static void rewrites_see_their_path_and_grades_do_not(void **state)
     assert_near(trace_step(result->trace, 1)->q_backed_up, (2.5 + (55 + 20) / 2.0) / 2);
 
     g_autofree char *path = g_strdup_printf(
-        "user: " PROBLEM "\nassistant: " IS(3) "\nuser: %s\nassistant: First flaw.\nuser: %s\n"
-        "assistant: " IS(4) "\nuser: %s\nassistant: Second flaw.\nuser: %s\n",
+        "user: " PROBLEM
+        "\nassistant: " IS(3) "\nuser: %s\nassistant: First flaw.\nuser: %s\n"
+                              "assistant: " IS(4) "\nuser: %s\nassistant: Second flaw.\nuser: %s\n",
         CRITIQUE_REQUEST, REWRITE_REQUEST, CRITIQUE_REQUEST, REWRITE_REQUEST);
     const struct scripted_call *rewrite = scripted_call(model, 8), *grade = scripted_call(model, 9);
     assert_string_equal(rewrite->prompt + strlen(rewrite->fixed), path);
@@ -194,8 +195,8 @@ static void an_unreadable_score_is_tried_three_times(void **state)
 static void equal_answers_vote_together_in_one_batch(void **state)
 {
     (void)state;
-    g_autoptr(ponder_model) model = scripted_model(IS(3), IS(0.5), IS(3) SCRIPTED_CUT_OFF,
-                                                   "\\boxed{\\frac{1}{2}}");
+    g_autoptr(ponder_model) model =
+        scripted_model(IS(3), IS(0.5), IS(3) SCRIPTED_CUT_OFF, "\\boxed{\\frac{1}{2}}");
     g_autoptr(ponder_solve_result) result = solve(model, vote(4));
     assert_string_equal(result->answer, "0.5");
     assert_near(result->confidence, 0.5);
