@@ -1,8 +1,12 @@
 #include "cli/model_flags.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
+#include "base/environment.h"
 #include "base/error.h"
+
+#define WANTED_DESCRIPTORS 10240
 
 GOptionGroup *model_flags_group(model_flags *flags)
 {
@@ -22,6 +26,8 @@ GOptionGroup *model_flags_group(model_flags *flags)
          "Most requests in flight to servers", "N"},
         {"context", 0, 0, G_OPTION_ARG_INT, &flags->context_tokens,
          "The context of a server that does not report one", "TOKENS"},
+        {"request-timeout", 0, 0, G_OPTION_ARG_DOUBLE, &flags->request_timeout_seconds,
+         "Longest wait for one reply of a server (600)", "SECONDS"},
         {0},
     };
     GOptionGroup *group = g_option_group_new("model", "Model:", "Show model flags", NULL, NULL);
@@ -43,21 +49,68 @@ static bool parse_size(const char *text, size_t *bytes, ponder_error *err)
     return true;
 }
 
+static GStrv split_urls(const char *list)
+{
+    g_auto(GStrv) words = g_strsplit_set(list, ", \t\r\n", -1);
+    g_autoptr(GStrvBuilder) urls = g_strv_builder_new();
+    for (char **word = words; *word; word++)
+        if (**word)
+            g_strv_builder_add(urls, *word);
+    return g_strv_builder_end(urls);
+}
+
+/* Each request in flight holds a socket, and the usual soft limit is low. */
+static void allow_more_sockets(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < WANTED_DESCRIPTORS) {
+        files.rlim_cur = MIN(files.rlim_max, WANTED_DESCRIPTORS);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+bool model_flags_read(const model_flags *flags, struct cli *cli, model_source *source,
+                      ponder_error *err)
+{
+    const char *name = flags->name ? flags->name : environment_get("PONDER_MODEL");
+    /* Someone who points at a model on this machine does not mean their usual server. */
+    bool on_disk = flags->name && g_file_test(flags->name, G_FILE_TEST_EXISTS);
+    if (flags->urls)
+        source->urls = g_strdupv(flags->urls);
+    else if (!on_disk && environment_get("PONDER_URL"))
+        source->urls = split_urls(environment_get("PONDER_URL"));
+    if (source->urls)
+        allow_more_sockets();
+
+    ponder_model_options *options = &source->options;
+    *options = ponder_model_options_default();
+    options->name = name;
+    options->urls = (const char *const *)source->urls;
+    options->api_key = source->api_key = environment_api_key(options->urls);
+    options->cache_path = flags->cache_path;
+    options->bits = flags->bits;
+    options->threads = flags->threads;
+    options->concurrency = flags->concurrency;
+    options->context_tokens = flags->context_tokens;
+    options->request_timeout_seconds = flags->request_timeout_seconds;
+    options->progress = cli_progress(cli);
+    options->cancel = cli->cancel;
+    if (!cli_check_range("--request-timeout", flags->request_timeout_seconds, 0, 1e6, err))
+        return false;
+    return !flags->kv_memory || parse_size(flags->kv_memory, &options->kv_memory_bytes, err);
+}
+
 ponder_model *model_flags_open(const model_flags *flags, struct cli *cli, ponder_error *err)
 {
-    ponder_model_options options = ponder_model_options_default();
-    options.name = flags->name ? flags->name : g_getenv("PONDER_MODEL");
-    options.urls = (const char *const *)flags->urls;
-    options.cache_path = flags->cache_path;
-    options.bits = flags->bits;
-    options.threads = flags->threads;
-    options.concurrency = flags->concurrency;
-    options.context_tokens = flags->context_tokens;
-    options.progress = cli_progress(cli);
-    options.cancel = cli->cancel;
-    if (flags->kv_memory && !parse_size(flags->kv_memory, &options.kv_memory_bytes, err))
-        return NULL;
-    return ponder_model_open(&options, err);
+    g_auto(model_source) source = {0};
+    return model_flags_read(flags, cli, &source, err) ? ponder_model_open(&source.options, err)
+                                                      : NULL;
+}
+
+void model_source_clear(model_source *source)
+{
+    g_strfreev(source->urls);
+    g_free(source->api_key);
 }
 
 void model_flags_clear(model_flags *flags)

@@ -13,14 +13,29 @@ typedef struct {
     int threads;
     int concurrency;
     int context_tokens;
+    double request_timeout_seconds;
 } model_flags;
 
 /* Resets `flags` to the defaults and returns the group that fills them. */
 GOptionGroup *model_flags_group(model_flags *flags);
 
-/* Opens the model that the flags and the environment name. */
+/* The options that the flags and the environment come to. They borrow from the flags. */
+typedef struct {
+    ponder_model_options options;
+    char **urls;
+    char *api_key;
+} model_source;
+
+/* `source` starts zeroed, and the caller clears it either way. */
+bool model_flags_read(const model_flags *flags, struct cli *cli, model_source *source,
+                      ponder_error *err);
+
+void model_source_clear(model_source *source);
+
+/* Reads the flags, and opens the model. */
 ponder_model *model_flags_open(const model_flags *flags, struct cli *cli, ponder_error *err);
 
 void model_flags_clear(model_flags *flags);
 
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model_source, model_source_clear)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model_flags, model_flags_clear)

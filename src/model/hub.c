@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/cancel.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/progress.h"
@@ -45,24 +46,18 @@ struct hub_repo {
 
 /* ---- The environment, as huggingface_hub reads it ---- */
 
-static const char *setting(const char *name)
-{
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool is_switched_on(const char *name)
 {
-    g_autofree char *value = g_ascii_strup(setting(name) ? setting(name) : "", -1);
+    g_autofree char *value = g_ascii_strup(environment_get(name) ? environment_get(name) : "", -1);
     return g_strv_contains((const char *[]){"1", "ON", "YES", "TRUE", NULL}, value);
 }
 
 /* The path in the variable `name`, or else `leaf` in HF_HOME. */
 static char *hub_path(const char *name, const char *leaf)
 {
-    const char *root = setting(name);
+    const char *root = environment_get(name);
     const char *rest = root ? NULL : leaf;
-    root = root ? root : setting("HF_HOME");
+    root = root ? root : environment_get("HF_HOME");
     if (root && g_str_has_prefix(root, "~/"))
         return g_build_filename(g_get_home_dir(), root + 2, rest, NULL);
     if (root)
@@ -80,8 +75,8 @@ static char *find_token(void)
 {
     if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN"))
         return NULL;
-    if (setting("HF_TOKEN"))
-        return g_strstrip(g_strdup(setting("HF_TOKEN")));
+    if (environment_get("HF_TOKEN"))
+        return g_strstrip(g_strdup(environment_get("HF_TOKEN")));
     g_autofree char *path = hub_path("HF_TOKEN_PATH", "token");
     return read_stripped(path);
 }
@@ -116,7 +111,7 @@ static void pin(hub_repo *repo, const char *commit)
 static void locate(hub_repo *repo)
 {
     g_autofree char *cache =
-        hub_path(setting("HF_HUB_CACHE") ? "HF_HUB_CACHE" : "HUGGINGFACE_HUB_CACHE", "hub");
+        hub_path(environment_get("HF_HUB_CACHE") ? "HF_HUB_CACHE" : "HUGGINGFACE_HUB_CACHE", "hub");
     g_autoptr(GString) leaf = g_string_new(repo->id);
     g_string_replace(g_string_prepend(leaf, "models/"), "/", "--", 0);
     repo->storage = g_build_filename(cache, leaf->str, NULL);
@@ -279,7 +274,7 @@ static bool link_blob(const hub_repo *repo, const char *file, const char *hash, 
 static char *file_url(const hub_repo *repo, const char *revision, const char *file)
 {
     const char *endpoint =
-        setting("HF_ENDPOINT") ? setting("HF_ENDPOINT") : "https://huggingface.co";
+        environment_get("HF_ENDPOINT") ? environment_get("HF_ENDPOINT") : "https://huggingface.co";
     g_autofree char *at = g_uri_escape_string(revision, NULL, FALSE);
     g_autofree char *path = g_uri_escape_string(file, "/", FALSE);
     return g_build_path("/", endpoint, repo->id, "resolve", at, path, NULL);
@@ -395,8 +390,7 @@ static bool fetch_shards(hub_repo *repo, ponder_error *err)
 
     const char *tensor = NULL;
     json_t *shard = NULL;
-    json_object_foreach(map, tensor, shard)
-    {
+    json_object_foreach (map, tensor, shard) {
         if (!json_is_string(shard))
             return error_set(err, PONDER_ERROR_MODEL, "%s names no shard for %s", path, tensor);
         if (!hub_fetch(repo, json_string_value(shard), HUB_REQUIRED, err))
