@@ -152,6 +152,9 @@ static call_menu open_calls(const struct search *search)
     call_menu menu = menu_new();
     offer_entries(search, &menu);
     ponder_kind kinds = source_kinds(search->tools.source);
+    /* Back at the root, what has not been searched at all comes before giving up. */
+    ponder_kind untried = last_standing(search, false) ? 0 : kinds & ~search->tools.searched;
+    kinds = untried ? untried : kinds;
     if (kinds & PONDER_PAIRS)
         offer(search, &menu, TOOL_QUESTIONS, NULL);
     if (kinds & PONDER_PASSAGES)
@@ -160,7 +163,7 @@ static call_menu open_calls(const struct search *search)
     const struct call *page = last_standing(search, true);
     if (page && !page->insufficient)
         offer(search, &menu, TOOL_SUCCESS, "Success");
-    if (search->dialogue->len > 0)
+    if (!untried)
         offer(search, &menu, TOOL_FAILED, "Failed");
     return menu;
 }

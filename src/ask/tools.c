@@ -120,6 +120,7 @@ struct call *tools_search(struct tools *tools, enum tool tool, const char *query
     for (size_t i = 0; i < ponder_hits_count(list); i++)
         note(tools, step, ponder_hits_get(list, i)->id, ponder_hits_get(list, i)->title, false);
     step->result = format_list(list);
+    tools->searched |= tool == TOOL_ARTICLES ? PONDER_PASSAGES : PONDER_PAIRS;
     return add_call(tools, (struct call){.tool = tool, .step = step, .list = list});
 }
 

@@ -33,6 +33,7 @@ struct tools {
     analyzer *words;
     GPtrArray *calls;  /* every struct call, in order */
     GArray *retrieved; /* of ponder_retrieved */
+    ponder_kind searched;
     GStringChunk *strings;
 };
 

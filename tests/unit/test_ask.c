@@ -159,6 +159,16 @@ static void pairs_are_listed_without_their_answers(void **state)
     assert_string_equal(result->sources[0].quote, "In Quill.");
 }
 
+static void both_kinds_are_searched_before_giving_up(void **state)
+{
+    g_autoptr(ponder_model) model = scripted_model(
+        SEARCH("zebra"), TURN("Hm.", "QuestionRetriever", "zebra"), FINISH("Failed"));
+    base_add_text(state, "pairs.jsonl", "{\"question\": \"Is tea hot?\", \"answer\": \"Yes.\"}");
+    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, NULL);
+    assert_string_equal(scripted_call(model, 1)->choices, "[ QuestionRetriever\n##Param:]");
+    assert_null(result->answer);
+}
+
 static void one_shot_reads_once(void **state)
 {
     g_autoptr(ponder_model) model = scripted_model(READ("Quill"));
@@ -239,6 +249,7 @@ int main(void)
         scratch_test(the_step_limit_gives_a_partial_answer),
         scratch_test(a_cancelled_search_gives_what_it_has_read),
         scratch_test(pairs_are_listed_without_their_answers),
+        scratch_test(both_kinds_are_searched_before_giving_up),
         scratch_test(one_shot_reads_once),
         scratch_test(a_document_cannot_pose_as_a_turn),
         scratch_test(a_long_page_keeps_the_sentence_that_matters),
