@@ -2,14 +2,15 @@
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+MAKEFLAGS += --no-print-directory
 CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: all demo tests test test-services test-kernels clean
+.PHONY: all demo tests test test-sanitized test-services test-kernels clean
 
 all:
 	@scripts/packages.sh build
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) -j $(JOBS) --target ponder_command ponder -- -s
+	@cmake --build $(BUILD) -j $(JOBS) --target ponder_command ponder
 
 demo: all
 	@scripts/demo.sh $(BUILD)
@@ -17,12 +18,17 @@ demo: all
 tests:
 	@scripts/packages.sh build test
 	@cmake -S . -B $(BUILD) --log-level=WARNING -DPONDER_TESTS=ON $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) -j $(JOBS) -- -s
+	@cmake --build $(BUILD) -j $(JOBS)
 
 # The tests on real models download them first: about 850 MB, once.
 test: tests
 	$(CTEST) -L unit -j $(JOBS)
 	$(CTEST) -L real
+
+test-sanitized:
+	@$(MAKE) tests BUILD=$(BUILD)/sanitized \
+		CMAKE_FLAGS="-DPONDER_SANITIZE=address,undefined $(CMAKE_FLAGS)"
+	ctest --test-dir $(BUILD)/sanitized --output-on-failure --no-tests=error -L unit -j $(JOBS)
 
 # Real servers and clients. Their scripts install them, some from conda-forge with micromamba.
 test-services: tests

@@ -31,6 +31,10 @@ foreach(source ${drivers})
     target_link_libraries(${name} PRIVATE test_support)
 endforeach()
 
+# The check that tests/cross/run.sh builds for other processors, for this one.
+add_executable(check_kernel cross/check_kernel.c)
+target_link_libraries(check_kernel PRIVATE test_support)
+
 # Fuzz targets always compile, so that they cannot rot. They link only under libFuzzer:
 # configure with clang and -DPONDER_SANITIZE=fuzzer-no-link,address,undefined.
 file(GLOB fuzzers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fuzz/*.c)

@@ -37,7 +37,9 @@ static bool read_shape(struct tensor *tensor, const json_t *shape)
             return false;
         tensor->columns = json_integer_value(size);
     }
-    return json_is_array(shape);
+    size_t most_bytes;
+    return json_is_array(shape) && g_size_checked_mul(&most_bytes, tensor->rows, tensor->columns) &&
+           g_size_checked_mul(&most_bytes, most_bytes, sizeof(float));
 }
 
 static bool add_tensor(struct safetensors *files, const char *name, json_t *entry, int file,

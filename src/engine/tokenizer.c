@@ -13,6 +13,7 @@ struct tokenizer {
     size_t longest;
     GStringChunk *storage;
     const char **texts;   /* by id */
+    bool *taken;          /* by id */
     GHashTable *controls; /* spelling -> id + 1 */
     GHashTable *words;    /* bytes -> id + 1, where a word in the vocabulary skips the merges */
     GHashTable *merges;   /* pair of ids -> its rank + 1 */
@@ -96,6 +97,7 @@ static bool read_controls(struct tokenizer *t, const json_t *added, json_t *voca
         char *stored = g_string_chunk_insert(t->storage, spelling);
         g_hash_table_insert(t->controls, stored, GINT_TO_POINTER(id + 1));
         t->texts[id] = special ? NULL : stored;
+        t->taken[id] = true;
         json_object_del(vocabulary, spelling);
     }
     return true;
@@ -114,6 +116,10 @@ static bool read_vocabulary(struct tokenizer *t, json_t *vocabulary, ponder_erro
         int32_t id = 0;
         if (!read_id(t, value, spelling, &id, err))
             return false;
+        if (t->taken[id])
+            return error_set(err, PONDER_ERROR_MODEL, "tokenizer.json: two tokens have the id %d",
+                             id);
+        t->taken[id] = true;
         g_string_truncate(bytes, 0);
         for (const char *p = spelling; *p; p = g_utf8_next_char(p)) {
             gunichar c = g_utf8_get_char(p);
@@ -207,6 +213,7 @@ struct tokenizer *tokenizer_new(json_t *json, size_t vocabulary, ponder_error *e
     t->vocabulary = vocabulary;
     t->storage = g_string_chunk_new(1 << 16);
     t->texts = g_new0(const char *, vocabulary);
+    t->taken = g_new0(bool, vocabulary);
     t->controls = g_hash_table_new(g_str_hash, g_str_equal);
     t->merges = g_hash_table_new(pair_hash, NULL);
     if (json_is_true(json_object_get(model, "ignore_merges")))
@@ -236,6 +243,7 @@ void tokenizer_free(struct tokenizer *tokenizer)
     g_hash_table_unref(tokenizer->merges);
     g_string_chunk_free(tokenizer->storage);
     g_free(tokenizer->texts);
+    g_free(tokenizer->taken);
     g_free(tokenizer->merged);
     g_free(tokenizer);
 }
