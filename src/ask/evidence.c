@@ -79,6 +79,14 @@ bool evidence_names(analyzer *words, const char *text, const char *title)
     return false;
 }
 
+bool evidence_is_part(analyzer *words, const char *stored, const char *question, const char *text)
+{
+    g_autoptr(GHashTable) wanted = key_terms(words, stored);
+    g_autoptr(GHashTable) present = all_terms(words, question);
+    return coverage(wanted, present) >= LEAST_COVERAGE &&
+           coverage(wanted, add_terms(present, words, text, 0)) == 1;
+}
+
 /* ---- Cutting a page down ---- */
 
 static void sentence_clear(void *data)
@@ -320,7 +328,7 @@ GArray *evidence_cite(analyzer *words, const GPtrArray *pages, const char *quest
         double merit = 0;
         const struct sentence *best =
             best_sentence(words, page, page == holder ? said : link, asked, &merit);
-        if (best)
+        if (best && (answer || merit > 0))
             g_array_append_vals(citations, &(ponder_citation){best->id, page->title, best->text},
                                 1);
     }

@@ -30,11 +30,15 @@ void page_free(struct page *page);
 /* Whether `text` has the words of `title` in a row, leaving aside a qualifier in parentheses. */
 bool evidence_names(analyzer *words, const char *text, const char *title);
 
+/* Whether a stored question is a part of `question`: each of its key words is in that, or in
+ * `text`, and most are in the question itself. */
+bool evidence_is_part(analyzer *words, const char *stored, const char *question, const char *text);
+
 /* Whether the pages are about the question, and the answer is yes, no, or made of their words. */
 bool evidence_supports(analyzer *words, const GPtrArray *pages, const char *question,
                        const char *answer);
 
 /* The sentences that an answer rests on, as an array of ponder_citation that borrow from the
- * pages. With no `answer`, the best sentence of each page. */
+ * pages. With no `answer`, the best sentence of each page that bears on the question. */
 GArray *evidence_cite(analyzer *words, const GPtrArray *pages, const char *question,
                       const char *answer);

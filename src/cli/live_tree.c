@@ -121,7 +121,8 @@ static void stop_painting(live_tree *tree)
     g_cond_signal(&tree->wake);
     g_mutex_unlock(&tree->lock);
     g_thread_join(g_steal_pointer(&tree->painter));
-    fputs("\r" ERASE_BELOW, stderr);
+    /* Erasing from the screen's very corner makes some terminals keep it in their history. */
+    fputs("\r " ERASE_BELOW "\r", stderr);
 }
 
 static void take_rows(live_tree *tree, const ponder_trace *trace, size_t changed)

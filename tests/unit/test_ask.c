@@ -108,6 +108,18 @@ static void an_early_success_follows_the_leads(void **state)
     assert_string_equal(result->answer, "Quill");
 }
 
+static void a_stored_question_can_be_a_lead(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(SEARCH("Moonfall"), OPEN("Moonfall"), FINISH("Success"), READ("Quill"));
+    base_add_text(state, "pairs.jsonl",
+                  "{\"question\": \"Where was the author Venn born?\", \"answer\": \"Upriver.\"}\n"
+                  "{\"question\": \"Where was the author Orr born?\", \"answer\": \"Abroad.\"}");
+    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, NULL);
+    assert_contains(dialogue(model, 3), "Upriver.");
+    assert_null(strstr(dialogue(model, 3), "Abroad."));
+}
+
 static void an_answer_must_be_whole_and_from_the_base(void **state)
 {
     const char *const readings[] = {READ("Paris"), READ("unknown"), READ("Quill, 1950"),
@@ -245,6 +257,7 @@ int main(void)
         scratch_test(each_failed_climbs_one_level_and_the_root_ends_it),
         scratch_test(a_search_is_never_repeated),
         scratch_test(an_early_success_follows_the_leads),
+        scratch_test(a_stored_question_can_be_a_lead),
         scratch_test(an_answer_must_be_whole_and_from_the_base),
         scratch_test(the_step_limit_gives_a_partial_answer),
         scratch_test(a_cancelled_search_gives_what_it_has_read),
