@@ -69,6 +69,7 @@ pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 file(GLOB front_sources CONFIGURE_DEPENDS src/front/*.c src/server/*.c)
 add_library(ponder_front STATIC ${front_sources})
 target_link_libraries(ponder_front PUBLIC ponder_static PkgConfig::HTTPD)
+include(cmake/page.cmake)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ponder_command ${command_sources})

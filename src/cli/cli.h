@@ -29,6 +29,7 @@ int command_doctor(struct cli *cli, int argc, char **argv);
 int command_eval(struct cli *cli, int argc, char **argv);
 int command_kb(struct cli *cli, int argc, char **argv);
 int command_solve(struct cli *cli, int argc, char **argv);
+int command_view(struct cli *cli, int argc, char **argv);
 
 struct syntax {
     const char *usage; /* what follows "ponder", such as "kb search FILE QUERY" */

@@ -19,6 +19,7 @@ static const struct {
     {"kb", command_kb, "Build and search a base"},
     {"check", command_check, "Compare a maths answer with the right one"},
     {"eval", command_eval, "Score methods on a data set"},
+    {"view", command_view, "Write a trace as a web page"},
     {"bench", command_bench, "Time the built-in engine"},
     {"doctor", command_doctor, "Report what a model's back end can do"},
 };

@@ -1,0 +1,102 @@
+// Everything about the selected step.
+
+const section = (name, title, ...body) => element(`section.${name}`, element("h3", title), body);
+
+const figure = (name, meaning, value) =>
+  element("div", withAttributes(element("dt", name), { title: meaning }), element("dd", value));
+
+function solutionFigures(step) {
+  const rewards = isGraded(step) && [
+    figure("Rewards", "Each grade that it was given", step.rewards.map(score).join(", ")),
+    figure("Q", "Its own value, from its rewards", score(step.q)),
+    figure("Backed-up Q", "Its value with that of its best rewrite", score(step.q_backed_up)),
+  ];
+  const answer = step.answer && figure("Answer", "What it comes to", shortAnswer(step.answer));
+  return (answer || rewards) && element("dl.figures", answer, rewards);
+}
+
+// A critique is stored with the rewrite that it led to. It is shown there, and with its subject.
+function solutionDetail(trace, step, link) {
+  const parent = trace.steps[step.parent];
+  const rewrites = trace.steps.filter((other) => other.parent === step.id && other.critique);
+  const comparable = parent.kind === "solution" && parent.text && step.text;
+  return [
+    solutionFigures(step),
+    step.critique && section("critique", ["Critique of ", link(parent)], prose(step.critique)),
+    step.text &&
+      section(
+        "solution",
+        "Solution",
+        prose(step.text, step.false_steps),
+        step.false_steps === null && element("p.note", "Its sums were too large to check."),
+        step.state === "cut_off" && element("p.note", "The model ran into its token limit here."),
+      ),
+    comparable && section("changed", ["Changes from ", link(parent)], changes(parent.text, step.text)),
+    rewrites.map((child) =>
+      section("critique", ["Its critique, which led to ", link(child)], prose(child.critique)),
+    ),
+  ];
+}
+
+// A list of titles reaches the model as ["One", "Two"].
+function toolResult(step) {
+  if (step.result === "[]" || step.result === "") return element("p.note", "Nothing.");
+  const titles = /^\["(.*)"\]$/s.exec(step.result)?.[1].split('", "');
+  if (!titles) return verbatim(step.result);
+  return element("ul.titles", titles.map((title) => element("li", verbatim(title))));
+}
+
+// Why the search did not go on from a step.
+function fate(trace, step, link) {
+  if (isBacktrack(step)) {
+    const target = backtrackTarget(trace, step);
+    if (!target) return "The model gave up.";
+    return ["The search took back ", link(trace.steps[step.parent]), " and went on from ", link(target), "."];
+  }
+  if (step.state === "dead_end") return "This led nowhere, and the search backed out of it.";
+  if (step.state !== "rejected") return null;
+  return step.kind === "reading" || step.tool === "Finish"
+    ? "The passages read so far do not bear out an answer."
+    : "This call had been made before, so it was not run again.";
+}
+
+function callDetail(trace, step, link) {
+  const outcome = fate(trace, step, link);
+  const asked = step.param && step.tool !== "Finish";
+  return [
+    outcome && element("p.fate", outcome),
+    step.answer && section("reading", "Answer", verbatim(step.answer)),
+    step.text && section("analysis", "Reasoning", prose(step.text)),
+    asked && section("param", step.tool ?? "Call", verbatim(step.param)),
+    step.result !== undefined && section("result", "Found", toolResult(step)),
+    step.entries?.length > 0 && element("p.note", `In the base: ${step.entries.join(", ")}`),
+  ];
+}
+
+function taskDetail(trace, step) {
+  return [
+    element(
+      "dl.figures",
+      figure("Method", "How the search was run", trace.method),
+      figure("Seed", "The seed of the sampling", trace.seed),
+    ),
+    section("task", "As it was typed", verbatim(step.text)),
+  ];
+}
+
+// `onSelect(id)` follows a link to another step.
+function drawDetail(trace, step, onSelect) {
+  const link = (other) => button("link", stepName(trace, other), () => onSelect(other.id));
+  const children = trace.steps.filter((other) => other.parent === step.id);
+  const inputs = [step, trace.live, trace.steps[step.parent]?.text, children.map((c) => c.critique)];
+  const body = step.kind === "task" ? taskDetail : isSolution(step) ? solutionDetail : callDetail;
+  refill(byId("detail"), inputs, () => [
+    element(
+      "header",
+      element("h2", stepTitle(trace, step)),
+      stepTags(trace, step, step === winnerOf(trace)),
+      step.usage && element("p.hint", usageText(step.usage)),
+    ),
+    element("div.body", body(trace, step, link)),
+  ]);
+}
