@@ -257,6 +257,16 @@ static void a_search_cut_off_by_ctrl_c_is_run_again(void **state)
     ponder_cancel_free(cancel);
 }
 
+/* A new option must go into the settings in src/eval, or a resumed run would mix results made
+ * with and without it. Once it is there, count it here. */
+static void resuming_knows_every_option_of_a_search(void **state)
+{
+    (void)state;
+    size_t common = 3 * sizeof(uint64_t) + sizeof(void *) + sizeof(ponder_listener);
+    assert_int_equal(sizeof(ponder_solve_options), 4 * sizeof(int) + common);
+    assert_int_equal(sizeof(ponder_ask_options), 2 * sizeof(int) + common);
+}
+
 /* ---- Questions about paragraphs ---- */
 
 #define PARAGRAPHS                                                                                 \
@@ -389,6 +399,7 @@ int main(void)
         scratch_test(a_failed_item_counts_as_wrong_and_is_listed),
         scratch_test(a_spent_budget_is_graded_but_a_broken_model_is_not),
         scratch_test(a_search_cut_off_by_ctrl_c_is_run_again),
+        cmocka_unit_test(resuming_knows_every_option_of_a_search),
         scratch_test(search_scores_gold_passages_or_else_the_answer),
         scratch_test(ask_scores_the_answer_and_the_passages_found),
         scratch_test(declining_is_right_only_where_there_is_no_answer),
