@@ -31,6 +31,7 @@ static void ask_reads_only_pages_that_exist(void **state)
     g_autofree char *path = scratch_path(state, "trace.json");
     const char *passages = EXAMPLES "passages.jsonl";
     g_auto(command_result) added = run_ponder("kb", "add", base, passages);
+    assert_int_equal(added.status, 0);
     g_auto(command_result) result =
         run_ponder("ask", "In which city was the author of Treasure Island born?", "--kb", base,
                    "-m", SMALL_MODEL, "--max-steps", "5", "--trace", path);
