@@ -1,7 +1,7 @@
 /* Runs the conformance suite on a server of your own: conform URL [MODEL] */
+#include <glib.h>
 #include <stdio.h>
 
-#include "base/cleanup.h"
 #include "base/environment.h"
 #include "support/conformance.h"
 
@@ -16,11 +16,5 @@ int main(int argc, char **argv)
     options.name = argv[2];
     g_autofree char *key = environment_api_key(options.urls);
     options.api_key = key;
-    ponder_error err = {0};
-    g_autoptr(ponder_model) model = ponder_model_open(&options, &err);
-    if (!model) {
-        fprintf(stderr, "%s\n", err.message);
-        return 3;
-    }
-    return conformance_run("the server", model) != 0;
+    return conformance_run("the server", &options) != 0;
 }

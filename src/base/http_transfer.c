@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/cancel.h"
+#include "base/environment.h"
 #include "base/error.h"
 
 #define CONNECT_TIMEOUT_MS 10000L
@@ -253,6 +254,9 @@ static void configure(struct transfer *transfer)
     if (http_url_is_loopback(request->url))
         curl_easy_setopt(easy, CURLOPT_PROXY, "");
 
+    if (environment_get("SSL_CERT_FILE"))
+        curl_easy_setopt(easy, CURLOPT_CAINFO, environment_get("SSL_CERT_FILE"));
+
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
@@ -304,6 +308,10 @@ static enum transfer_result judge(const struct transfer *transfer, ponder_error 
     if (transfer->ending == ENDED_BY_SILENCE)
         error_set(err, PONDER_ERROR_NETWORK, "%s: timed out after %g seconds of silence", url,
                   silence_limit(transfer->request));
+    else if (transfer->code == CURLE_PEER_FAILED_VERIFICATION)
+        error_set(err, PONDER_ERROR_NETWORK,
+                  "%s: %s; to trust a private authority, name its certificate in SSL_CERT_FILE",
+                  url, transfer->detail);
     else
         error_set(err, PONDER_ERROR_NETWORK, "%s: %s", url,
                   *transfer->detail ? transfer->detail : curl_easy_strerror(transfer->code));

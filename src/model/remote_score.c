@@ -75,15 +75,18 @@ static bool read_position(const struct scoring *scoring, const json_t *position)
     return any;
 }
 
-static bool read_logprobs(const struct scoring *scoring, const json_t *positions)
+/* After a prefill, the label is due at once, whatever the model would rather write. In a new
+ * message it is due only where the model does come to one. */
+static bool read_logprobs(const struct scoring *scoring, const json_t *positions, bool native)
 {
-    size_t i = 0;
-    for (; i + 1 < json_array_size(positions); i++) {
-        const char *token = json_get_string(json_array_get(positions, i), "token");
-        if (!token || token[strspn(token, " \n*`\"")] || label_of(scoring, token) != NO_LABEL)
-            break;
+    for (size_t i = 0; i < json_array_size(positions); i++) {
+        const json_t *position = json_array_get(positions, i);
+        const char *token = json_get_string(position, "token");
+        bool is_lead_in = token && !token[strspn(token, " \n*`\"")];
+        if (label_of(scoring, token) != NO_LABEL || (native && !is_lead_in))
+            return read_position(scoring, position);
     }
-    return read_position(scoring, json_array_get(positions, i));
+    return false;
 }
 
 /* With NO_LABEL, the model has told nothing, and all are equally likely. */
@@ -108,19 +111,19 @@ static bool score(struct server *server, void *data, struct call *call)
         return false;
 
     g_auto(instructed) prompt = instruct_choice(request, written, labels, false);
-    bool at_once = native && g_ascii_isalpha(*labels[0]) && !(server->quirks & QUIRK_NO_LOGPROBS);
+    bool at_once = native && g_ascii_isalpha(*labels[0]) && !server->omits_logprobs;
     struct query query = {.messages = native ? request->messages : prompt.messages,
                           .n_messages = native ? request->n_messages : prompt.n_messages,
                           .prefill = native ? prefill : NULL,
                           .max_tokens = at_once ? 1 : LEAD_IN_TOKENS,
                           .seed = request->seed,
                           .logprobs = true};
+    query.max_tokens += native ? 0 : remote_estimate_text(written); /* it may be repeated */
     g_auto(completion) result = {0};
     if (!server_complete(server, &query, &result, call))
         return false;
-    if (!result.logprobs)
-        server->quirks |= *result.text ? QUIRK_NO_LOGPROBS : 0;
-    else if (!result.thought && read_logprobs(scoring, result.logprobs))
+    server->omits_logprobs = !result.logprobs;
+    if (!result.thought && read_logprobs(scoring, result.logprobs, native))
         return true;
 
     size_t named = NO_LABEL;

@@ -58,6 +58,7 @@ struct server {
 
     _Atomic enum prefill prefill;
     atomic_uint quirks;
+    atomic_bool omits_logprobs;      /* it did so the last time that it was asked for them */
     atomic_uint least_token_percent; /* a smaller share of our estimate may be a truncation */
 };
 

@@ -221,8 +221,14 @@ static void a_cancelled_reply_has_no_text_and_the_model_lives_on(void **state)
     text_goes_on_from_a_literal(state);
 }
 
-int conformance_run(const char *group, ponder_model *model)
+int conformance_run(const char *group, const ponder_model_options *options)
 {
+    ponder_error err = {0};
+    g_autoptr(ponder_model) model = ponder_model_open(options, &err);
+    if (!model) {
+        print_error("%s: %s\n", group, err.message);
+        return 1;
+    }
 #define conforms(test) cmocka_unit_test_prestate(test, model)
     const struct CMUnitTest tests[] = {
         conforms(free_text_answers_and_ends),

@@ -4,5 +4,5 @@
 
 #include "ponder.h"
 
-/* Runs the suite as a cmocka group, and returns how many of its tests failed. */
-int conformance_run(const char *group, ponder_model *model);
+/* Opens the model and runs the suite as a cmocka group. Returns the number of failures. */
+int conformance_run(const char *group, const ponder_model_options *options);
