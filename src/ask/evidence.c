@@ -265,7 +265,7 @@ bool evidence_supports(analyzer *words, const GPtrArray *pages, const char *ques
            !has_other_number(said, present);
 }
 
-/* Whether `page` names another of the pages, or is named by the question: a hop on the way. */
+/* Whether the question names `page`, or it and the answer's page name one another. */
 static bool is_hop(analyzer *words, const struct page *page, const struct page *holder,
                    const char *question)
 {
@@ -310,6 +310,12 @@ static const struct page *find_holder(analyzer *words, const GPtrArray *pages, G
     return holder;
 }
 
+static gboolean is_in(void *term, void *value, void *set)
+{
+    (void)value;
+    return g_hash_table_contains(set, term);
+}
+
 GArray *evidence_cite(analyzer *words, const GPtrArray *pages, const char *question,
                       const char *answer)
 {
@@ -317,14 +323,15 @@ GArray *evidence_cite(analyzer *words, const GPtrArray *pages, const char *quest
     g_autoptr(GHashTable) said = key_terms(words, answer && !is_yes_or_no(answer) ? answer : "");
     const struct page *holder = find_holder(words, pages, said, asked);
 
+    /* Of a hop we want the sentence that leads on: it has what the question lacks of the title. */
+    g_autoptr(GHashTable) link = key_terms(words, holder && answer ? holder->title : "");
+    g_hash_table_foreach_remove(link, is_in, asked);
+
     GArray *citations = g_array_new(FALSE, FALSE, sizeof(ponder_citation));
     for (size_t i = 0; holder && i < pages->len; i++) {
         const struct page *page = pages->pdata[i];
         if (answer && page != holder && !is_hop(words, page, holder, question))
             continue;
-        /* Of a hop, we want the sentence that leads on to the answer's page. */
-        bool leads_on = page != holder && evidence_names(words, page->text, holder->title);
-        g_autoptr(GHashTable) link = key_terms(words, leads_on ? holder->title : "");
         double merit = 0;
         const struct sentence *best =
             best_sentence(words, page, page == holder ? said : link, asked, &merit);

@@ -44,9 +44,9 @@ static void describe_reading(GString *line, const struct step *step)
     if (step->state == STEP_RUNNING)
         g_string_append(line, "reading");
     else if (step->state == STEP_CUT_OFF)
-        g_string_append(line, "Answer: cut off");
+        g_string_append(line, "Reading → cut off");
     else
-        g_string_append_printf(line, "Answer: %s", step->answer);
+        g_string_append_printf(line, "Reading → %s", step->answer);
 }
 
 char *trace_describe(const struct step *step)
