@@ -70,6 +70,7 @@ file(GLOB front_sources CONFIGURE_DEPENDS src/front/*.c src/server/*.c)
 add_library(ponder_front STATIC ${front_sources})
 target_link_libraries(ponder_front PUBLIC ponder_static PkgConfig::HTTPD)
 include(cmake/page.cmake)
+embed_files(ponder_front OPENAPI_JSON docs/openapi.json)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ponder_command ${command_sources})

@@ -128,6 +128,7 @@ PONDER_API ponder_bench_options ponder_bench_options_default(void);
 PONDER_API bool ponder_bench(ponder_model *model, const ponder_bench_options *options,
                              ponder_bench_result *result, ponder_error *err);
 
+#include "parts/chat.h"
 #include "parts/doctor.h"
 #include "parts/encoder.h"
 #include "parts/knowledge.h"

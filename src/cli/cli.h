@@ -28,6 +28,8 @@ int command_check(struct cli *cli, int argc, char **argv);
 int command_doctor(struct cli *cli, int argc, char **argv);
 int command_eval(struct cli *cli, int argc, char **argv);
 int command_kb(struct cli *cli, int argc, char **argv);
+int command_mcp(struct cli *cli, int argc, char **argv);
+int command_serve(struct cli *cli, int argc, char **argv);
 int command_solve(struct cli *cli, int argc, char **argv);
 int command_view(struct cli *cli, int argc, char **argv);
 

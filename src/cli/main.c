@@ -19,6 +19,8 @@ static const struct {
     {"kb", command_kb, "Build and search a base"},
     {"check", command_check, "Compare a maths answer with the right one"},
     {"eval", command_eval, "Score methods on a data set"},
+    {"serve", command_serve, "Serve the searches to OpenAI clients and a web page"},
+    {"mcp", command_mcp, "Offer the searches as MCP tools"},
     {"view", command_view, "Write a trace as a web page"},
     {"bench", command_bench, "Time the built-in engine"},
     {"doctor", command_doctor, "Report what a model's back end can do"},
