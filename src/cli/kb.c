@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/source_flags.h"
+#include "front/results.h"
 
 #define NOTES_SHOWN 20
 #define PREVIEW_BYTES 400
@@ -143,15 +144,7 @@ static int kb_add(struct cli *cli, int argc, char **argv)
 
 static void print_hits_as_json(const ponder_hits *hits)
 {
-    json_t *list = json_array();
-    for (size_t i = 0; i < ponder_hits_count(hits); i++) {
-        const ponder_hit *hit = ponder_hits_get(hits, i);
-        json_array_append_new(
-            list, json_pack("{ss ss ss sf ss ss}", "id", hit->id, "title", hit->title, "text",
-                            hit->text, "score", hit->score, "kind",
-                            hit->kind == PONDER_PAIRS ? "pair" : "passage", "source", hit->origin));
-    }
-    g_autoptr(json_t) result = json_pack("{so}", "hits", list);
+    g_autoptr(json_t) result = result_hits_json(hits);
     cli_print_json(result);
 }
 
