@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file_start.h"
 #include "base/input.h"
 #include "base/task.h"
 #include "base/trace.h"
@@ -33,17 +34,6 @@ static bool cannot_write(const char *path, int number, ponder_status status, pon
     return error_set(err, status, "cannot write the trace to %s: %s", path, g_strerror(number));
 }
 
-static bool is_trace(const char *path)
-{
-    char start[sizeof TRACE_START] = "";
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return false;
-    bool matches = fgets(start, sizeof start, file) && strcmp(start, TRACE_START) == 0;
-    fclose(file);
-    return matches;
-}
-
 bool search_check_trace_path(const char *path, ponder_error *err)
 {
     if (!path)
@@ -62,7 +52,7 @@ bool search_check_trace_path(const char *path, ponder_error *err)
         return cannot_write(path, EISDIR, PONDER_ERROR_INPUT, err);
     if (access(path, W_OK) != 0)
         return cannot_write(path, errno, PONDER_ERROR_INPUT, err);
-    if (S_ISREG(info.st_mode) && info.st_size > 0 && !is_trace(path))
+    if (S_ISREG(info.st_mode) && info.st_size > 0 && !file_starts_with(path, TRACE_START))
         return error_set(err, PONDER_ERROR_INPUT,
                          "%s exists and is not a trace; remove it, or give --trace another name",
                          path);
