@@ -61,7 +61,8 @@ static void start_mock(char url[URL_BYTES])
         g_error("cannot make a socket pair");
     if (fork() == 0) {
         close(ends[0]);
-        struct mock_chat chat = {.says = "Review: 2 + 2 = 4. The answer is 4.\nScore: 80",
+        struct mock_chat chat = {.faults = MOCK_TAKES_N,
+                                 .says = "Review: 2 + 2 = 4. The answer is 4.\nScore: 80",
                                  .delay_seconds = LATENCY_SECONDS};
         g_strlcpy(url, mock_http_url(mock_http_start(mock_chat_serve, &chat), "/v1"), URL_BYTES);
         _exit(write(ends[1], url, URL_BYTES) < 0 || read(ends[1], url, 1) < 0);

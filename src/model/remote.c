@@ -14,11 +14,13 @@
 
 #define MAX_CONCURRENCY 16384
 #define SPARE_DESCRIPTORS 128
+#define BUSY_REQUESTS 64
 #define STACK_BYTES (1 << 20)
 
 struct remote {
     struct fleet *fleet;
     GAsyncQueue *permits;
+    int concurrency;
     gguf_server *child; /* or NULL */
 };
 
@@ -73,6 +75,24 @@ static bool take_permit(struct batch *batch)
     return false;
 }
 
+/* Samples are separate requests while that is cheap: each then has its own seed, and a server that
+ * ignores `n` costs no second round trip. Under load they are one. Returns how many are done. */
+static size_t merge_samples(struct batch *batch, const struct request *requests,
+                            struct reply *replies, size_t n)
+{
+    struct remote *remote = batch->remote;
+    int64_t spare = g_async_queue_length(remote->permits);
+    bool busy = spare < (int64_t)n || remote->concurrency - spare >= BUSY_REQUESTS;
+    if (!busy || !remote_are_samples(requests, n) || !take_permit(batch))
+        return 0;
+    size_t n_done = 0;
+    ponder_error error = {0};
+    if (!remote_sample(remote->fleet, requests, replies, n, &n_done, batch->cancel, &error))
+        fail_batch(batch, &error);
+    g_async_queue_push(remote->permits, remote);
+    return n_done;
+}
+
 static bool run(void *self, const struct request *requests, struct reply *replies, size_t n,
                 const ponder_cancel *cancel, ponder_error *err)
 {
@@ -83,7 +103,8 @@ static bool run(void *self, const struct request *requests, struct reply *replie
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
 
-    for (size_t i = 0; i < n && take_permit(&batch); i++) {
+    for (size_t i = merge_samples(&batch, requests, replies, n); i < n && take_permit(&batch);
+         i++) {
         struct task *task = &tasks[i];
         *task = (struct task){.batch = &batch, .request = &requests[i], .reply = &replies[i]};
         task->on_thread =
@@ -137,9 +158,9 @@ static ponder_model *wrap(struct fleet *fleet, gguf_server *child, const char *n
                           const char *identity, const ponder_model_options *options)
 {
     struct remote *remote = g_new(struct remote, 1);
-    *remote = (struct remote){fleet, g_async_queue_new(), child};
     int concurrency = options->concurrency ? options->concurrency : fleet_slots(fleet);
-    for (int i = allowed_concurrency(concurrency); i > 0; i--)
+    *remote = (struct remote){fleet, g_async_queue_new(), allowed_concurrency(concurrency), child};
+    for (int i = remote->concurrency; i > 0; i--)
         g_async_queue_push(remote->permits, remote);
 
     size_t reported = fleet_context_tokens(fleet);

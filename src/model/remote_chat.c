@@ -14,6 +14,9 @@
 
 void completion_clear(completion *result)
 {
+    for (size_t i = 0; i < result->n_more; i++)
+        g_free(result->more[i].text);
+    g_free(result->more);
     g_free(result->text);
     json_decref(result->logprobs);
     *result = (completion){0};

@@ -46,7 +46,7 @@ static bool is_better(const struct member *a, const struct member *b, double now
  * the least loaded. Returns NULL if all have been tried. */
 static struct member *take_member(struct fleet *fleet, uint64_t affinity, const bool *tried)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
     double now = clock_seconds();
     struct member *best = g_hash_table_lookup(fleet->homes, &affinity);
     if (!best || tried[best - fleet->members] || best->shunned_until > now) {
@@ -76,7 +76,7 @@ static void shun(struct member *member, const struct call *call)
 static void release_member(struct fleet *fleet, struct member *member, bool ok,
                            const struct call *call)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
     member->in_flight--;
     if (ok)
         member->shunned_until = 0;

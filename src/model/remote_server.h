@@ -30,7 +30,8 @@ enum quirk {
     QUIRK_NO_THINKING_SWITCH = 1 << 9,
     QUIRK_NO_SYSTEM_ROLE = 1 << 10,
     QUIRK_IGNORES_MAX_TOKENS = 1 << 11,
-    QUIRK_THINKS = 1 << 12, /* it reasons before it replies, and will not be told not to */
+    QUIRK_NO_N = 1 << 12,
+    QUIRK_THINKS = 1 << 13, /* it reasons before it replies, and will not be told not to */
 };
 
 /* What the servers of one model share. */
@@ -87,15 +88,18 @@ struct query {
     double top_p;
     uint64_t seed;
     bool logprobs;
+    size_t n_more; /* further samples to ask for; fewer may come */
 };
 
-typedef struct {
-    char *text;           /* without the prefill and any reasoning; never NULL after a success */
-    bool cut_off;         /* the model had not finished */
-    bool thought;         /* it reasoned first */
-    size_t tokens;        /* of `text` alone, estimated if need be */
-    size_t prompt_tokens; /* 0 if the server does not say */
-    json_t *logprobs;     /* an array of {token, top_logprobs: [{token, logprob}]}, or NULL */
+typedef struct completion {
+    char *text;              /* without the prefill and any reasoning; never NULL after a success */
+    bool cut_off;            /* the model had not finished */
+    bool thought;            /* it reasoned first */
+    size_t tokens;           /* of `text` alone, estimated if need be */
+    size_t prompt_tokens;    /* 0 if the server does not say */
+    json_t *logprobs;        /* an array of {token, top_logprobs: [{token, logprob}]}, or NULL */
+    struct completion *more; /* the further samples, with `text`, `cut_off` and `thought` */
+    size_t n_more;
 } completion;
 
 void completion_clear(completion *result);

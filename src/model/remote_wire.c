@@ -1,7 +1,4 @@
-/* Each request asks for one choice: servers refuse `n`, ignore it, or miscount its usage, and
- * separate requests let each have a seed and still share the prefix cache.
- *
- * Ollama is spoken to in its own dialect, since only there can it be told to refuse a prompt that
+/* Ollama is spoken to in its own dialect, since only there can it be told to refuse a prompt that
  * is too long rather than drop a part of it. */
 #include "model/remote_wire.h"
 
@@ -130,6 +127,8 @@ static void put_extensions(json_t *body, enum dialect dialect, const struct quer
 static void put_openai(json_t *body, const struct query *query, unsigned quirks)
 {
     put_sampling(body, query, quirks);
+    if (query->n_more && !(quirks & QUIRK_NO_N))
+        put(body, "n", json_integer((json_int_t)query->n_more + 1));
     if (!(quirks & QUIRK_NO_MAX_TOKENS))
         put(body, "max_tokens", json_integer((json_int_t)query->max_tokens));
     if (quirks & (QUIRK_NO_MAX_TOKENS | QUIRK_IGNORES_MAX_TOKENS))
@@ -219,6 +218,30 @@ static bool is_cut_off(const char *reason, size_t tokens, size_t max_tokens)
     return g_strv_contains(UNFINISHED, lower);
 }
 
+static bool is_whole(const json_t *choice, const char *reason)
+{
+    return json_is_object(json_object_get(choice, "message")) &&
+           !json_is_false(json_object_get(choice, "done")) && g_strcmp0(reason, "error") != 0 &&
+           g_strcmp0(reason, "abort") != 0;
+}
+
+static void read_more(const struct server *server, const struct query *query, const json_t *reply,
+                      completion *result)
+{
+    const json_t *choices = json_object_get(reply, "choices");
+    result->more = g_new0(completion, query->n_more);
+    for (size_t i = 1; i <= query->n_more; i++) {
+        const json_t *choice = json_array_get(choices, i);
+        const char *reason = json_get_string(choice, "finish_reason");
+        /* Without a reason there is no telling whether it was cut off: the count is of them all. */
+        if (!reason || !is_whole(choice, reason))
+            continue;
+        completion *sample = &result->more[result->n_more++];
+        read_message(server, query, json_object_get(choice, "message"), sample);
+        sample->cut_off = is_cut_off(reason, 0, query->max_tokens);
+    }
+}
+
 bool wire_read(const struct server *server, const struct query *query, const json_t *reply,
                completion *result, ponder_usage *usage)
 {
@@ -226,10 +249,10 @@ bool wire_read(const struct server *server, const struct query *query, const jso
     const json_t *choice = ollama ? reply : json_array_get(json_object_get(reply, "choices"), 0);
     const json_t *message = json_object_get(choice, "message");
     const char *reason = json_get_string(choice, ollama ? "done_reason" : "finish_reason");
-    if (!json_is_object(message) || json_is_false(json_object_get(choice, "done")) ||
-        g_strcmp0(reason, "error") == 0 || g_strcmp0(reason, "abort") == 0)
+    if (!is_whole(choice, reason))
         return false;
     read_message(server, query, message, result);
+    read_more(server, query, reply, result);
 
     const json_t *counts = ollama ? reply : json_object_get(reply, "usage");
     size_t written = wire_count(counts, ollama ? "eval_count" : "completion_tokens");
@@ -237,7 +260,8 @@ bool wire_read(const struct server *server, const struct query *query, const jso
     result->prompt_tokens = wire_count(counts, ollama ? "prompt_eval_count" : "prompt_tokens");
     result->thought |=
         wire_count(json_object_get(counts, "completion_tokens_details"), "reasoning_tokens") > 0;
-    result->tokens = written && !result->thought ? written : strlen(result->text) / BYTES_PER_TOKEN;
+    result->tokens = written && !result->thought ? written / (result->n_more + 1)
+                                                 : strlen(result->text) / BYTES_PER_TOKEN;
     result->cut_off = is_cut_off(reason, written, query->max_tokens);
 
     json_t *logprobs = json_object_get(choice, "logprobs");
@@ -249,7 +273,8 @@ bool wire_read(const struct server *server, const struct query *query, const jso
                                 ? result->prompt_tokens
                                 : remote_estimate_prompt(query->messages, query->n_messages);
     usage->cached_tokens += MIN(cached, result->prompt_tokens);
-    usage->completion_tokens += written ? written : remote_estimate_text(result->text);
+    usage->completion_tokens +=
+        written ? written : remote_estimate_text(result->text) * (result->n_more + 1);
     return true;
 }
 
@@ -305,6 +330,7 @@ unsigned wire_blame(const json_t *request, const json_t *reply)
         {"think", "think", QUIRK_NO_THINKING_SWITCH},
         {"system role", "messages", QUIRK_NO_SYSTEM_ROLE},
         /* These extras are suspect even if the error does not name them. */
+        {NULL, "n", QUIRK_NO_N},
         {NULL, "response_format", QUIRK_NO_SCHEMA},
         {NULL, "format", QUIRK_NO_SCHEMA},
         {NULL, "grammar", QUIRK_NO_PATTERN},

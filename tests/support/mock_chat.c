@@ -48,7 +48,8 @@ static bool refuse(const struct mock_chat *chat, const json_t *body, bool prefil
                    struct mock_reply *reply)
 {
     const char *extras[] = {"max_tokens", "logprobs", "stop", "seed", "response_format"};
-    const char *param = json_object_get(body, "n") ? "n" : NULL;
+    bool allows_n = chat->faults & (MOCK_TAKES_N | MOCK_IGNORES_N);
+    const char *param = json_object_get(body, "n") && !allows_n ? "n" : NULL;
     for (size_t i = 0; (chat->faults & MOCK_REFUSES_EXTRAS) && i < G_N_ELEMENTS(extras); i++)
         param = json_object_get(body, extras[i]) ? extras[i] : param;
     if (json_array_size(json_object_get(body, "stop")) > 4)
@@ -120,9 +121,14 @@ static void complete(const struct mock_chat *chat, const json_t *body, struct mo
     int written = 0;
     json_t *choice =
         make_choice(chat, body, chat->faults & MOCK_NO_PREFILL ? "" : prefill, intended, &written);
+    json_t *choices = json_pack("[o]", choice);
+    json_int_t n = chat->faults & MOCK_TAKES_N ? json_integer_value(json_object_get(body, "n")) : 1;
+    for (json_int_t i = 1; i < n; i++)
+        json_array_append(choices, choice);
+    written *= (int)json_array_size(choices);
     read = chat->faults & MOCK_FIXED_USAGE ? 10 : MIN(read, MOCK_CONTEXT_TOKENS);
     mock_reply_json(reply, 200,
-                    json_pack("{s[o] s{si si}}", "choices", choice, "usage", "prompt_tokens", read,
+                    json_pack("{so s{si si}}", "choices", choices, "usage", "prompt_tokens", read,
                               "completion_tokens", written));
 }
 

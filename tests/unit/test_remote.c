@@ -197,6 +197,30 @@ static void concurrency_is_bounded_and_connections_are_kept(void **state)
     assert_in_range(mock_http_counts(f->mocks[1]).connections, 2, 3);
 }
 
+static void samples_under_load_use_n_if_the_server_does(void **state)
+{
+    struct fixture *f = *state;
+    const unsigned faults[] = {MOCK_TAKES_N, MOCK_IGNORES_N, 0};
+    const int completions[] = {2, 8, 9}; /* for two batches of four; a refusal is met only once */
+    f->options.concurrency = 2;
+    f->request.temperature = 1;
+    const struct request requests[] = {f->request, f->request, f->request, f->request};
+    for (size_t kind = 0; kind < G_N_ELEMENTS(faults); kind++) {
+        f->chats[1] = (struct mock_chat){.faults = faults[kind], .says = "one two three"};
+        g_clear_pointer(&f->model, ponder_model_close);
+        for (int batch = 0; batch < 2; batch++) {
+            struct reply replies[4];
+            assert_ok(model_run(model(f), requests, replies, 4, NULL, &f->err), &f->err);
+            for (size_t i = 0; i < 4; i++) {
+                assert_string_equal(replies[i].text, "one two three");
+                assert_int_equal(replies[i].usage.completion_tokens, 3);
+                reply_clear(&replies[i]);
+            }
+        }
+        assert_int_equal(f->chats[1].completions, completions[kind]);
+    }
+}
+
 static void searches_spread_out_stay_put_and_fail_over(void **state)
 {
     struct fixture *f = *state;
@@ -364,6 +388,7 @@ int main(void)
         remote_test(null_content_at_the_cap_is_cut_off),
         remote_test(only_real_truncation_is_reported),
         remote_test(concurrency_is_bounded_and_connections_are_kept),
+        remote_test(samples_under_load_use_n_if_the_server_does),
         remote_test(searches_spread_out_stay_put_and_fail_over),
         remote_test(a_search_outlives_its_server_if_there_is_another),
         remote_test(otherwise_it_ends_with_an_error_and_its_best_answer),
