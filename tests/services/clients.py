@@ -1,6 +1,7 @@
 """`ponder serve` and `ponder mcp` as the real clients see them, in front of a mock model."""
 
 import asyncio
+import contextlib
 import json
 import os
 import select
@@ -33,9 +34,11 @@ class Model(BaseHTTPRequestHandler):
     """Solves, reads or restates. It fails on the word FAIL, and never answers the word HANG."""
 
     def reply(self, status: int, body: Any) -> None:
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        # When one request of a batch fails, ponder hangs up on the others.
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
 
     def do_GET(self) -> None:
         self.reply(200 if self.path == "/v1/models" else 404, {"data": [{"id": "org/mock"}]})
