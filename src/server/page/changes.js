@@ -91,7 +91,7 @@ function editedLine(before, after) {
   return parts;
 }
 
-const edit = (tag, words) => words.length > 0 && element(tag, words.map(renderPiece));
+const edit = (name, words) => words.length > 0 && element(name, words.map(renderPiece));
 
 function changedLine([old, line]) {
   if (!line) return element("li.removed", passage(edit("del", old.words)));

@@ -62,9 +62,11 @@ function fate(trace, step, link) {
 
 function callDetail(trace, step, link) {
   const outcome = fate(trace, step, link);
+  const unprompted = step.tool && step.text === undefined;
   const asked = step.param && step.tool !== "Finish";
   return [
     outcome && element("p.fate", outcome),
+    unprompted && element("p.note", "The search made this call itself, without the model."),
     step.answer && section("reading", "Answer", verbatim(step.answer)),
     step.text && section("analysis", "Reasoning", prose(step.text)),
     asked && section("param", step.tool ?? "Call", verbatim(step.param)),
@@ -94,7 +96,8 @@ function drawDetail(trace, step, onSelect) {
     element(
       "header",
       element("h2", stepTitle(trace, step)),
-      stepTags(trace, step, step === winnerOf(trace)),
+      stateTag(trace, step, step === winnerOf(trace)),
+      falseStepsTag(step),
       step.usage && element("p.hint", usageText(step.usage)),
     ),
     element("div.body", body(trace, step, link)),

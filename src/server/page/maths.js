@@ -62,8 +62,7 @@ function formulaAt(text, start, opener) {
   if (length < 0 || !tex.trim()) return null;
   if (opener === "$" && !isDollarFormula(text[start - 1] ?? "", tex, text.slice(end, end + 2)))
     return null;
-  if (opener === "$$" && !tex.includes("\\") && readsAsProse(`x ${tex.trim()}`) && !/=/.test(tex))
-    return null;
+  if (opener === "$$" && !/[\\=]/.test(tex) && readsAsProse(tex)) return null;
   return { end, tex, display: opener === "$$" || opener === "\\[" };
 }
 

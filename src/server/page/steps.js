@@ -49,20 +49,18 @@ function activity(step) {
   return step.critique === undefined ? "criticising…" : "rewriting…";
 }
 
-// Labels for what became of a step. None relies on its colour alone.
-function stepTags(trace, step, won) {
-  const tag = (tone, text) => element(`span.tag.${tone}`, text);
-  const falseSteps = step.false_steps?.length ?? 0;
-  return present([
-    won && tag("good", "✓ chosen"),
-    isWorking(trace, step) && tag("busy", activity(step)),
-    step.state === "running" && !trace.live && tag("plain", "unfinished"),
-    step.state === "cut_off" && tag("warn", "cut off"),
-    step.state === "dead_end" && tag("warn", "dead end"),
-    step.state === "rejected" && tag("warn", "rejected"),
-    falseSteps > 0 && tag("bad", counted(falseSteps, "false step")),
-  ]);
+const tag = (tone, text) => element(`span.tag.${tone}`, text);
+
+// What became of a step, in words, so that nothing rests on colour alone.
+function stateTag(trace, step, won) {
+  if (won) return tag("good", "✓ chosen");
+  if (isWorking(trace, step)) return tag("good", activity(step));
+  if (step.state === "running") return tag("plain", "unfinished");
+  return step.state !== "done" && tag("warn", step.state.replace("_", " "));
 }
+
+const falseStepsTag = ({ false_steps: found }) =>
+  found?.length > 0 && tag("bad", counted(found.length, "false step"));
 
 function usageText(usage) {
   const written = `${counted(usage.completion_tokens, "token")} written`;

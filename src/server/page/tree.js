@@ -1,10 +1,10 @@
 // The tree: a row for each step, depth first, over a drawing of the branches.
 
 // The drawing's units are sixteenths of a rem, so that it grows with the text.
-const ROW_HEIGHT = 48;
-const LANE_WIDTH = 24;
+const ROW_HEIGHT = 52;
+const LANE_WIDTH = 22;
 const MARGIN = 24;
-const MAX_INDENT = 120;
+const MAX_INDENT = 100;
 const REWARD_MAX = 100;
 
 // Gives each step its row, depth and lane. A chain of calls stays in one lane, so a long
@@ -93,15 +93,15 @@ function gauge(step) {
 }
 
 function rowContent(trace, step, won) {
-  const number = step.kind === "call" && element("span.number", `${step.id}`);
   const title = element("span.title", stepTitle(trace, step));
   return [
     element(
       "span.lines",
-      element("span.line", title, number, stepTags(trace, step, won)),
-      element("span.gist", gist(trace, step)),
+      element("span.line", title, stateTag(trace, step, won)),
+      element("span.line", element("span.gist", gist(trace, step)), falseStepsTag(step)),
     ),
     isGraded(step) && gauge(step),
+    step.kind === "call" && element("span.number", stepName(trace, step)),
   ];
 }
 
