@@ -4,31 +4,34 @@
 const LEAST_RESEMBLANCE = 0.5;
 const MAX_COMPARISONS = 250_000;
 
-// Whether `next` starts a new sentence. The "1." of a numbered list is not one.
-function endsSentence(line, next) {
-  const last = line.at(-1)?.source;
-  return last === "。" || (line.length > 2 && /^[.?]$/.test(last) && !next.trim());
+// A number or a price is one word, and Chinese is compared by the character.
+const WORD = /\s+|(?:\\?\$)?\d+(?:[.,]\d+)*|\\\$|\p{sc=Han}|[\p{L}\p{M}]+|./gsu;
+
+// Whether a line is over, given the white space after it. The "1." of a list ends nothing.
+function isOver(line, gap) {
+  const last = line.at(-1).source;
+  return gap.includes("\n") || last === "。" || (gap && line.length > 2 && /^[.?]$/.test(last));
 }
 
-// The text as lines of words, a sentence to a line. A formula is one word, as is a run of spaces.
+// The text as lines of words, a sentence to a line. A formula is one word. Each word has the `gap`
+// of white space before it.
 function linesOfWords(text) {
-  const lines = [[]];
-  for (const piece of splitMaths(text)) {
-    if (piece.tex) {
-      lines.at(-1).push(piece);
+  const words = splitMaths(text).flatMap((piece) =>
+    piece.tex ? piece : piece.source.match(WORD).map((source) => ({ source })),
+  );
+  const lines = [];
+  let gap = "";
+  for (const word of words) {
+    if (!word.source.trim()) {
+      gap = word.source;
       continue;
     }
-    const words = /\n|[^\S\n]+|(?:\\?\$)?\d+(?:[.,]\d+)*|\\\$|\p{sc=Han}|[\p{L}\p{M}]+|./gsu;
-    for (const source of piece.source.match(words)) {
-      const line = lines.at(-1);
-      if (source === "\n" || endsSentence(line, source)) lines.push([]);
-      if (isInk({ source }) || lines.at(-1).length > 0) lines.at(-1).push({ source });
-    }
+    if (lines.length === 0 || isOver(lines.at(-1), gap)) lines.push([{ ...word, gap: "" }]);
+    else lines.at(-1).push({ ...word, gap });
+    gap = "";
   }
-  return lines.filter((line) => line.some(isInk));
+  return lines;
 }
-
-const isInk = (word) => word.source.trim() !== "";
 
 // Pairs items of two lists in order, for the greatest total `merit`. Returns [old, new] for every
 // item, with undefined for a missing partner.
@@ -54,8 +57,8 @@ function align(olds, news, merit) {
 }
 
 function comparableLine(words) {
-  const ink = words.filter(isInk).map((word) => word.source);
-  return { words, key: ink.join(" "), vocabulary: new Set(ink) };
+  const sources = words.map((word) => word.source);
+  return { words, key: sources.join(" "), vocabulary: new Set(sources) };
 }
 
 // The share of their words that two lines have in common, or 0 if it is too small to pair them.
@@ -66,32 +69,29 @@ function resemblance(a, b) {
   return share >= LEAST_RESEMBLANCE ? share : 0;
 }
 
-// One line with its edits in place. A space between two edits does not part them.
+// Words that were removed ("del") or added ("ins"). The gap before the first stays outside.
+function edit(name, words) {
+  const marked = words.map((word, i) => [i > 0 && word.gap, renderPiece(word)]);
+  return words.length > 0 && [words[0].gap, element(name, marked)];
+}
+
+// One line with its edits in place.
 function editedLine(before, after) {
-  const sameWord = (a, b) => (a.source !== b.source ? 0 : isInk(a) ? 1 : 0.01);
   const parts = [];
-  let removed = [];
-  let added = [];
-  const flush = () => {
-    parts.push(edit("del", removed), edit("ins", added));
-    [removed, added] = [[], []];
-  };
-  const pairs = align(before, after, sameWord);
-  pairs.forEach(([old, word], i) => {
-    const betweenEdits = removed.length + added.length > 0 && pairs[i + 1]?.includes(undefined);
-    if (old && word && (isInk(word) || !betweenEdits)) {
+  const removed = [];
+  const added = [];
+  const flush = () => parts.push(edit("del", removed.splice(0)), edit("ins", added.splice(0)));
+  for (const [old, word] of align(before, after, (a, b) => Number(a.source === b.source))) {
+    if (!word) removed.push(old);
+    else if (!old) added.push(word);
+    else {
       flush();
-      parts.push(renderPiece(word));
-      return;
+      parts.push(word.gap || old.gap, renderPiece(word));
     }
-    if (old) removed.push(old);
-    if (word) added.push(word);
-  });
+  }
   flush();
   return parts;
 }
-
-const edit = (name, words) => words.length > 0 && element(name, words.map(renderPiece));
 
 function changedLine([old, line]) {
   if (!line) return element("li.removed", passage(edit("del", old.words)));

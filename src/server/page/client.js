@@ -13,9 +13,7 @@ class Client {
 
   async #fetch(path, options = {}) {
     const headers = { "Content-Type": "application/json" };
-    // A header is a string of bytes.
-    if (this.key)
-      headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(this.key))}`;
+    if (this.key) headers.Authorization = `Bearer ${this.key}`;
     const response = await fetch(path, { ...options, headers, redirect: "error" }).catch(() => {
       throw new ServerError("The server cannot be reached. Is ponder serve still running?");
     });

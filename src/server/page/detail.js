@@ -15,7 +15,15 @@ function solutionFigures(step) {
   return (answer || rewards) && element("dl.figures", answer, rewards);
 }
 
-// A critique is stored with the rewrite that it led to. It is shown there, and with its subject.
+// A critique is stored with the rewrite that it led to, and shown there. It is shown with its
+// subject too, folded away if that has a critique to show already.
+function ownCritique(step, rewrite) {
+  const title = element("summary", `Its critique, which led to solution ${rewrite.id}`);
+  const details = element("details.critique", title, prose(rewrite.critique));
+  details.open = !step.critique;
+  return details;
+}
+
 function solutionDetail(trace, step, link) {
   const parent = trace.steps[step.parent];
   const rewrites = trace.steps.filter((other) => other.parent === step.id && other.critique);
@@ -32,9 +40,7 @@ function solutionDetail(trace, step, link) {
         step.state === "cut_off" && element("p.note", "The model ran into its token limit here."),
       ),
     comparable && section("changed", ["Changes from ", link(parent)], changes(parent.text, step.text)),
-    rewrites.map((child) =>
-      section("critique", ["Its critique, which led to ", link(child)], prose(child.critique)),
-    ),
+    rewrites.map((child) => ownCritique(step, child)),
   ];
 }
 

@@ -3,7 +3,7 @@
 class View {
   #trace = null; // as in docs/trace.md, with `live` while its search is under way
   #selected = 0;
-  #following = true; // the selection follows the search until the reader makes one
+  #following = true; // the selection follows the search until the reader takes over
   #frame = 0;
   #tree = new Tree(
     (id) => this.#select(id),
@@ -14,6 +14,7 @@ class View {
     byId("detail").addEventListener("keydown", (event) => {
       if (event.key === "Escape") this.#tree.focus(this.#selected);
     });
+    byId("detail").addEventListener("focusin", () => (this.#following = false));
     byId("save").addEventListener("click", () => this.#save());
   }
 

@@ -113,6 +113,7 @@ class FromFile(PageTest):
         self.show(fixture("solve"))
         self.assertEqual(self.texts("#detail h2"), ["Solution 3"])
         self.assertEqual(self.texts("#detail dd"), ["52", "80, 80", "80", "30"])
+        self.find("#detail summary").click()
         critiques = self.texts(".critique .prose")
         self.assertIn(r"The pens cost ⟦7 \times 12⟧, which is not 74", critiques[0])
         self.assertEqual(critiques[1:], ["It could be shorter."])
