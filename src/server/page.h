@@ -12,7 +12,8 @@
 char *page_html(const json_t *trace);
 
 /* Gives the JSON of a solution's step its "false_steps", as `ponder check` lists them, or null if
- * the text is past a limit. Any other step, and one with no wrong sum, is left without the field. */
+ * the text is past a limit. Any other step, and one with no wrong sum, is left without the field.
+ */
 void page_mark_step(json_t *step);
 
 /* The same for every step in the JSON of a trace. */

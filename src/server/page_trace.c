@@ -91,11 +91,9 @@ static bool has_members(const json_t *value)
 static const char *trace_misfit(const json_t *trace)
 {
     static const struct field FIELDS[] = {
-        {"search", is_text, true},       {"method", is_text, true},
-        {"model", is_text, true},        {"seed", is_text, true},
-        {"stop", is_text, false},        {"usage", is_usage, false},
-        {"sources", are_sources, false}, {"steps", has_members, true},
-        {0},
+        {"search", is_text, true},       {"method", is_text, true},    {"model", is_text, true},
+        {"seed", is_text, true},         {"stop", is_text, false},     {"usage", is_usage, false},
+        {"sources", are_sources, false}, {"steps", has_members, true}, {0},
     };
     return first_misfit(trace, FIELDS);
 }
@@ -120,13 +118,20 @@ static const char *step_misfit(const json_t *step, size_t index)
 
     bool graded = json_object_get(step, "rewards") != NULL;
     const struct field fields[] = {
-        {"kind", is_text, true},       {"state", is_text, true},
-        {"chosen", is_flag, true},     {"text", is_text, root},
-        {"answer", is_text, false},    {"critique", is_text, false},
-        {"tool", is_text, false},      {"param", is_text, false},
-        {"result", is_text, false},    {"entries", are_texts, false},
-        {"usage", is_usage, false},    {"rewards", are_numbers, false},
-        {"q", is_number, graded},      {"q_backed_up", is_number, graded},
+        {"kind", is_text, true},
+        {"state", is_text, true},
+        {"chosen", is_flag, true},
+        {"text", is_text, root},
+        {"answer", is_text, false},
+        {"critique", is_text, false},
+        {"tool", is_text, false},
+        {"param", is_text, false},
+        {"result", is_text, false},
+        {"entries", are_texts, false},
+        {"usage", is_usage, false},
+        {"rewards", are_numbers, false},
+        {"q", is_number, graded},
+        {"q_backed_up", is_number, graded},
         {0},
     };
     return first_misfit(step, fields);
@@ -181,8 +186,8 @@ static json_t *parse_first(const input *in, bool *more, ponder_error *err)
 {
     const struct window *window = input_window(in);
     json_error_t problem;
-    json_t *value = json_loadb(window->text, window->length,
-                               JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK, &problem);
+    json_t *value =
+        json_loadb(window->text, window->length, JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK, &problem);
     if (value) {
         const char *rest = window->text + problem.position;
         *more = rest[strspn(rest, " \t\n")] != '\0';

@@ -87,8 +87,8 @@ static void trace_of_a_search_shows_with_its_false_steps(void **state)
     g_autofree char *text = ponder_trace_json(result->trace);
 
     g_autoptr(json_t) trace = view(state, text);
-    g_autoptr(json_t) expected = json_pack("[{ss ss si si}]", "step", "6 * 7 = 41", "value", "42",
-                                           "start", 9, "end", 19);
+    g_autoptr(json_t) expected =
+        json_pack("[{ss ss si si}]", "step", "6 * 7 = 41", "value", "42", "start", 9, "end", 19);
     assert_true(json_equal(step_field(trace, 1, "false_steps"), expected));
     assert_null(step_field(trace, 0, "false_steps"));
 }

@@ -26,7 +26,6 @@ function ownCritique(step, rewrite) {
 
 function solutionDetail(trace, step, link) {
   const parent = trace.steps[step.parent];
-  const rewrites = trace.steps.filter((other) => other.parent === step.id && other.critique);
   const comparable = parent.kind === "solution" && parent.text && step.text;
   return [
     solutionFigures(step),
@@ -39,8 +38,9 @@ function solutionDetail(trace, step, link) {
         step.false_steps === null && element("p.note", "Its sums were too large to check."),
         step.state === "cut_off" && element("p.note", "The model ran into its token limit here."),
       ),
-    comparable && section("changed", ["Changes from ", link(parent)], changes(parent.text, step.text)),
-    rewrites.map((child) => ownCritique(step, child)),
+    comparable &&
+      section("changed", ["Changes from ", link(parent)], changes(parent.text, step.text)),
+    rewritesOf(trace, step).map((rewrite) => ownCritique(step, rewrite)),
   ];
 }
 
@@ -57,7 +57,8 @@ function fate(trace, step, link) {
   if (isBacktrack(step)) {
     const target = backtrackTarget(trace, step);
     if (!target) return "The model gave up.";
-    return ["The search took back ", link(trace.steps[step.parent]), " and went on from ", link(target), "."];
+    const undone = trace.steps[step.parent];
+    return ["The search took back ", link(undone), " and went on from ", link(target), "."];
   }
   if (step.state === "dead_end") return "This led nowhere, and the search backed out of it.";
   if (step.state !== "rejected") return null;
@@ -95,8 +96,8 @@ function taskDetail(trace, step) {
 // `onSelect(id)` follows a link to another step.
 function drawDetail(trace, step, onSelect) {
   const link = (other) => button("link", stepName(trace, other), () => onSelect(other.id));
-  const children = trace.steps.filter((other) => other.parent === step.id);
-  const inputs = [step, trace.live, trace.steps[step.parent]?.text, children.map((c) => c.critique)];
+  const critiques = rewritesOf(trace, step).map((rewrite) => rewrite.critique);
+  const inputs = [step, trace.live, trace.steps[step.parent]?.text, critiques];
   const body = step.kind === "task" ? taskDetail : isSolution(step) ? solutionDetail : callDetail;
   refill(byId("detail"), inputs, () => [
     element(

@@ -56,11 +56,7 @@ class Form {
     const ask = byId("task-form").querySelector("[value=ask]");
     ask.disabled = !this.#info.has_source;
     byId("welcome").hidden = !byId("search").hidden;
-    fill(
-      byId("welcome"),
-      "The search appears here as it grows. ",
-      ask.disabled && ["To ask questions too, start the server with ", element("code", "--kb FILE"), "."],
-    );
+    byId("no-source").hidden = !ask.disabled;
     fill(byId("model"), this.#info.model);
     this.#offerMethods();
     byId("key-form").hidden = true;
@@ -91,7 +87,8 @@ class Form {
   }
 
   async #search() {
-    const request = { [SEARCHES[this.#kind].field]: byId("task").value, method: byId("method").value };
+    const { field } = SEARCHES[this.#kind];
+    const request = { [field]: byId("task").value, method: byId("method").value };
     this.#setRunning(new AbortController());
     const { signal } = this.#running;
     showError(null);

@@ -17,15 +17,17 @@ function readsAsProse(tex) {
   return (
     /[\p{L}\d.%)]\s+\(?\p{L}{2}/u.test(bare) ||
     /^\d[\d.,]*(?:[,;]\s+|[/-])\p{L}{3}|\p{sc=Han}/u.test(bare) ||
-    /(?<![\^_\\]|\+x)[-+*/=×÷,(–]\s*$/.test(bare)
+    /(?<![\^_\\]|\+x)[-+*/=×÷(–]\s*$/.test(bare)
   );
 }
 
-// Word problems are full of prices, so a lone dollar sign is money unless all of this holds.
+// Word problems are full of prices, so a lone dollar sign is money unless it plainly opens a formula.
 function isDollarFormula(before, tex, after) {
+  if (/\d$/.test(before) || /^\.?\d/.test(after) || readsAsProse(tex)) return false;
+  // No price starts with a command.
+  if (/^\s*\\[a-zA-Z]/.test(tex)) return true;
   const padded = /^\s/.test(tex);
-  if (tex.includes("\n") || padded !== /\s$/.test(tex) || readsAsProse(tex)) return false;
-  if (/\d$/.test(before) || /^\.?\d/.test(after)) return false;
+  if (tex.includes("\n") || padded !== /\s$/.test(tex)) return false;
   return !padded || (/[a-zA-Z=^]/.test(tex) && !/^ \d/.test(after));
 }
 
@@ -74,12 +76,14 @@ function splitMaths(text) {
     if (end > done) pieces.push({ start: done, end, source: text.slice(done, end), ...formula });
     done = end;
   };
-  for (const { 0: opener, index } of text.matchAll(OPENER)) {
-    if (index < done || opener === "\\\\" || opener === "\\$") continue;
-    const formula = formulaAt(text, index, opener);
+  const openers = new RegExp(OPENER);
+  for (let match; (match = openers.exec(text)); ) {
+    const isEscape = match[0] === "\\\\" || match[0] === "\\$";
+    const formula = !isEscape && formulaAt(text, match.index, match[0]);
     if (!formula) continue;
-    addPiece(index);
+    addPiece(match.index);
     addPiece(formula.end, formula);
+    openers.lastIndex = formula.end;
   }
   addPiece(text.length);
   return pieces;

@@ -21,6 +21,9 @@ const score = (value) => `${Math.round(value * 10) / 10}`.replace("-", "−");
 // The step that gave the answer: the end of the winning path.
 const winnerOf = (trace) => trace.steps.findLast((step) => step.chosen && step.id > 0);
 
+const rewritesOf = (trace, step) =>
+  trace.steps.filter((other) => other.parent === step.id && other.critique);
+
 // A backtrack takes back the call above it, and the search goes on from that one's parent. At the
 // root there is nothing to take back, and it gives up.
 const backtrackTarget = (trace, step) => trace.steps[trace.steps[step.parent].parent];
@@ -64,5 +67,6 @@ const falseStepsTag = ({ false_steps: found }) =>
 
 function usageText(usage) {
   const written = `${counted(usage.completion_tokens, "token")} written`;
-  return `${counted(usage.calls, "call")} · ${written}, ${usage.prompt_tokens.toLocaleString("en")} read`;
+  const read = `${usage.prompt_tokens.toLocaleString("en")} read`;
+  return `${counted(usage.calls, "call")} · ${written}, ${read}`;
 }

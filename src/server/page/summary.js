@@ -16,12 +16,13 @@ function stopNote(trace) {
 }
 
 function answerCard(trace) {
+  const card = (selector, text) =>
+    element(selector, element("h2", "Answer"), withAttributes(element("p", text), { dir: "auto" }));
   const { answer } = trace.steps[0];
-  if (trace.live) return element("div.answer.pending", element("h2", "Answer"), element("p", "Searching…"));
-  if (!answer) return element("div.answer.none", element("h2", "Answer"), element("p", "None found"));
+  if (trace.live) return card("div.answer.none", "Searching…");
+  if (!answer) return card("div.answer.none", trace.stop === "done" ? "None found" : "Not reached");
   const shown = trace.search === "solve" ? shortAnswer(answer) : answer;
-  const selector = answer.length > 24 ? "div.answer.long" : "div.answer";
-  return element(selector, element("h2", "Answer"), withAttributes(element("p", shown), { dir: "auto" }));
+  return card(answer.length > 24 ? "div.answer.long" : "div.answer", shown);
 }
 
 function facts(trace) {

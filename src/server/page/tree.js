@@ -111,7 +111,7 @@ class Tree {
   #places = [];
   #rows = [];
 
-  // `onSelect(id)` hears of each step that the reader moves to, and `onOpen()` of a wish to read it.
+  // `onSelect(id)` hears of each move to a step, and `onOpen({focus})` of a wish to read it.
   constructor(onSelect, onOpen) {
     const idOf = (event) => Number(event.target.closest("[role=treeitem]").dataset.id);
     this.#list.addEventListener("click", (event) => {

@@ -25,6 +25,7 @@ MONEY = [
     "The cafe is $$ and the bar is $$$.",
     "书$5，笔$x",
     "$3*$x",
+    "Prices: $5,$6, $7, $8.",
 ]
 
 MATHS = {
@@ -34,6 +35,7 @@ MATHS = {
     r"Pay $8 ($\frac12$ off)": r"Pay $8 (⟦\frac12⟧ off)",
     r"the $n$th of $2 + xy$, $a, b, c$": r"the ⟦n⟧th of ⟦2 + xy⟧, ⟦a, b, c⟧",
     r"$3 \text{ red pens}$ and $x \to 0^+$": r"⟦3 \text{ red pens}⟧ and ⟦x \to 0^+⟧",
+    r"Let $a,$ $b,$$c$ and $\pi $ be": r"Let ⟦a,⟧ ⟦b,⟧⟦c⟧ and ⟦\pi ⟧ be",
     r"so $ x + 1 $ is odd": r"so ⟦ x + 1 ⟧ is odd",
     r"$\$4$ and \$5": r"⟦\$4⟧ and $5",
     r"$[0, 1)$ and $2 \pi r$": r"⟦[0, 1)⟧ and ⟦2 \pi r⟧",
@@ -141,7 +143,9 @@ class FromFile(PageTest):
     def test_false_steps_are_marked_in_text_and_in_formulas(self) -> None:
         self.show(fixture("solve"))
         self.select(4)
-        self.assertEqual(self.texts("mark, .correction"), [r"⟦\frac{104}{2} = 51⟧ dollars", "should be 52"])
+        self.assertEqual(
+            self.texts("mark, .correction"), [r"⟦\frac{104}{2} = 51⟧ dollars", "should be 52"]
+        )
         self.select(1)  # its false step follows letters of two and of four bytes
         self.assertEqual(self.texts("mark, .correction"), ["7 * $12 = $74", "should be 84"])
         self.assertEqual(self.texts("#detail dd"), ["94", "−40, −60", "−55", "12.5"])
@@ -181,7 +185,7 @@ class FromFile(PageTest):
         del trace["steps"][0]["answer"]
         self.show(trace)
         self.assertEqual(self.texts(".stopped"), ["The search ran out of time."])
-        self.assertEqual(self.texts(".answer p, #tree .tag"), ["None found", "unfinished"])
+        self.assertEqual(self.texts(".answer p, #tree .tag"), ["Not reached", "unfinished"])
 
     def test_markup_stays_text_in_every_field(self) -> None:
         for name in ("solve", "ask"):
@@ -193,7 +197,9 @@ class FromFile(PageTest):
             for step in trace["steps"]:
                 self.open_step(step["id"])
                 self.assertEqual(set(self.texts(".prose, .answer p, #model")), {MARKUP})
-                self.assertEqual(self.evaluate("document.querySelectorAll('img, .prose *').length"), 0)
+                self.assertEqual(
+                    self.evaluate("document.querySelectorAll('img, .prose *').length"), 0
+                )
 
     def test_formula_cannot_make_a_link_or_load_a_picture(self) -> None:
         self.shown([r"\(\href{other.html}{x} \includegraphics{x.png} \htmlId{run}{y}\)"])
@@ -234,7 +240,9 @@ class FromFile(PageTest):
 
     def test_phone_never_scrolls_sideways(self) -> None:
         self.set_screen(320)
-        wide = chain(["x" * 300, r"\[" + "a + " * 60 + r"b\]", r"\(\frac{" + "1" * 90 + r"}{2}\)"] * 9)
+        wide = chain(
+            ["x" * 300, r"\[" + "a + " * 60 + r"b\]", r"\(\frac{" + "1" * 90 + r"}{2}\)"] * 9
+        )
         for trace in (fixture("ask"), wide, fixture("solve")):
             self.show(trace)
             for step in (0, 1, 2, 3, len(trace["steps"]) - 1):

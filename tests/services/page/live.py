@@ -151,7 +151,7 @@ class Live(PageTest):
     def test_keyboard_alone_runs_a_search(self) -> None:
         self.serve()
         self.wait_for("#model", "mock")
-        self.assertIn("--kb FILE", self.texts("#welcome")[0])
+        self.assertIn("--kb FILE", self.texts("#no-source")[0])
         self.assertFalse(self.find("[value=ask]").is_enabled())
         self.model.say(RIGHT)
         self.press(PROBLEM, Keys.TAB * 2, "single", Keys.TAB, Keys.ENTER)
