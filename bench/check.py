@@ -115,6 +115,7 @@ def report_agreement(args: argparse.Namespace) -> None:
             agreed, peer_seconds = timed(peer, pairs)
             line += f"; Math-Verify {share(agreed, len(pairs))}, {len(pairs) / peer_seconds:.0f}/s"
             line += f"; {peer_seconds / seconds:.0f} times its speed"
+            line += f" ({peer_seconds / command_seconds:.0f} through the command)"
         print(line)
         for pair in missed if args.list else []:
             print(f"    label {pair.label}: {pair.gold[-80:]!r} | {pair.prediction[-160:]!r}")
@@ -150,6 +151,16 @@ def with_wrong_result(solution: str, chance: random.Random) -> str | None:
     )
     text = f"{abs(wrong) + 2 * (abs(wrong) == right):.10g}"
     return f"{solution[: note.start(1)]}{text}>>{text}{solution[note.end() :]}"
+
+
+def report_closing_prose(args: argparse.Namespace) -> None:
+    """GSM8K's solutions without their #### line and their sums end as a chat model's do."""
+    working = r"[$(]*\.?\d[-\d\s.,$%()+*/x]*=\s*(\$?)<<.*?>>"
+    rows = read_rows(args.data / "math/gsm8k_test_first660.jsonl")
+    parts = [r["answer"].split("\n#### ") for r in rows]
+    pairs = [(gold, re.sub("<<.*?>>", "", re.sub(working, r"\1", text))) for text, gold in parts]
+    found = sum(r["equal"] for r in run_pairs(args.build, pairs))
+    print(f"gsm8k_test_first660, answer found in plain prose: {share(found, len(pairs))}")
 
 
 def report_steps(args: argparse.Namespace) -> None:
@@ -211,6 +222,13 @@ def hard_inputs() -> dict[str, str]:
         "#### a ",
         "x<",
         "<th",
+        "[t",
+        "C(",
+        "C_",
+        "a-a-",
+        "no real ",
+        "answer is two and a ",
+        "1,11",
         "\\pm 1",
         "2^9999/3^9999=1 ",
     ):
@@ -249,7 +267,13 @@ def main() -> None:
     parser.add_argument("--no-peer", action="store_true", help="leave out Math-Verify")
     args = parser.parse_args()
     args.build = args.build.resolve()
-    for report in (report_agreement, report_math500, report_steps, report_worst_case):
+    for report in (
+        report_agreement,
+        report_math500,
+        report_closing_prose,
+        report_steps,
+        report_worst_case,
+    ):
         report(args)
 
 

@@ -13,7 +13,7 @@ enum { MAX_READINGS = 4 };
 /* An answer as text, and as a tree for each way to read it. The first is the usual way. */
 struct readings {
     const struct node *text;
-    const struct node *trees[MAX_READINGS];
+    const struct node *trees[MAX_READINGS + 1]; /* the extra one is for parse_unconditional() */
     int count;
 };
 
@@ -44,13 +44,34 @@ static char *answer_of(char *visible)
     return answer ? answer : g_strdup(visible);
 }
 
-/* Drops punctuation at the end, and the working before a last "⇒". Returns the first token. */
+/* Where the ", k ∈ Z" or "for all x ∈ R" that ends an equation starts; `end` if there is none. */
+static struct token *before_domain(struct token *first, struct token *end)
+{
+    if (end - first < 4 || end[-3].kind != T_LETTER || !token_is(end - 2, T_RELATION, REL_IN) ||
+        !(token_is(end - 1, T_LETTER, 'R') || token_is(end - 1, T_LETTER, 'Z')))
+        return end;
+    struct token *start = end - 3;
+    while (start > first && (token_is_word(start - 1) || start[-1].kind == T_COMMA))
+        start--;
+    bool is_used = false;
+    for (const struct token *t = first; t < start; t++) {
+        if (t->kind == T_RELATION && t->code != REL_EQ) /* n > 3, n ∈ Z is not n > 3 */
+            return end;
+        is_used |= token_is(t, T_LETTER, end[-3].code);
+    }
+    return is_used && start < end - 3 ? start : end;
+}
+
+/* Drops punctuation and a domain at the end, and the working before a last "⇒". Returns the first
+ * token. */
 static const struct token *trim(token_list *tokens, int *count)
 {
     struct token *first = tokens->at, *end = first + tokens->count;
     while (end > first && (end[-1].kind == T_STOP || end[-1].kind == T_NEWLINE ||
                            end[-1].kind == T_COMMA || end[-1].kind == T_SEMICOLON))
         (--end)->kind = T_END;
+    end = before_domain(first, end);
+    end->kind = T_END;
     for (struct token *t = first; t < end; t++)
         if (t->kind == T_IMPLIES || (t == first && t->kind == T_RELATION && t->code <= REL_ABOUT))
             first = t + 1;
@@ -62,6 +83,9 @@ static const struct token *trim(token_list *tokens, int *count)
 static const struct node *parse_result(forest *trees, const struct token *first, int count)
 {
     const struct node *tree = parse_answer(trees, first, count);
+    for (int i = 0; i < count; i++)
+        if (token_is(first + i, T_WORD, ROLE_BECAUSE)) /* the last equation is only a condition */
+            return tree;
     for (int i = count - 1; !tree && i > 0; i--)
         if (token_is(first + i, T_RELATION, REL_EQ))
             return node_binary(trees, N_RELATION, REL_EQ, parse_as_text(trees, first, i),
@@ -69,8 +93,22 @@ static const struct node *parse_result(forest *trees, const struct token *first,
     return tree;
 }
 
-/* Whether the tree is an amount and then its unit: 2m may be two metres, but 2m + 1 is not three.
- */
+/* The equation of "f(x) = x + c, where c is any number", or NULL. It cuts the tokens short. */
+static const struct node *parse_unconditional(forest *trees, token_list *tokens)
+{
+    bool is_equation = false;
+    for (struct token *t = tokens->at; t->kind != T_END; t++) {
+        is_equation |= token_is(t, T_RELATION, REL_EQ);
+        if (is_equation && token_is(t, T_WORD, ROLE_BECAUSE)) {
+            t -= t[-1].kind == T_COMMA;
+            t->kind = T_END;
+            return parse_answer(trees, tokens->at, (int)(t - tokens->at));
+        }
+    }
+    return NULL;
+}
+
+/* Whether the tree is an amount and then its unit: 2m may be metres, but 2m + 1 may not. */
 static bool ends_in_unit(const struct node *tree)
 {
     while (tree && (tree->kind == N_NEGATE || tree->kind == N_RELATION ||
@@ -100,6 +138,8 @@ static struct readings read_answer(forest *trees, const char *answer, unsigned f
         }
         const struct node *tree = parse_result(trees, first, count);
         if (ways[i] != READ_LETTER_UNITS || ends_in_unit(tree))
+            readings.trees[readings.count++] = tree;
+        if (i == 0 && (tree = parse_unconditional(trees, &tokens)))
             readings.trees[readings.count++] = tree;
     }
     return readings;

@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "math/vocabulary.h"
 
-enum { FIRST_SIGNED_POINT = 6, NODE_STEPS = 2 };
+enum { FIRST_SIGNED_POINT = 6, ROUND_POINT = POINT_COUNT - 1, NODE_STEPS = 2 };
 
 struct binding {
     int letter;
@@ -21,11 +21,16 @@ static bool counts(int letter)
 }
 
 /* The points run from integers through fractions below 1 and above it to negative numbers. An
- * integer's values step through every remainder of 2, 3 and 5. */
+ * integer's values step through every remainder of 2, 3 and 5. The last point is a square and a
+ * power of two, which is where the floor and the ceiling of a root or logarithm meet. */
 static void sample(int letter, int index, value *result)
 {
+    if (index == ROUND_POINT) {
+        value_set_fraction(result, letter % 2 ? 4 : 16, 1);
+        return;
+    }
     static const int strides[] = {1, 7, 11, 13};
-    uint64_t bits = random_bits(letter, index), own = random_bits(letter, POINT_COUNT);
+    uint64_t bits = random_bits(letter, index), own = random_bits(letter, ROUND_POINT);
     if (counts(letter) || index < 2)
         value_set_fraction(result, (long)(3 + own % 23 + (uint64_t)index * strides[letter % 4]), 1);
     else

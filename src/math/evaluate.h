@@ -4,7 +4,7 @@
 #include "math/tree.h"
 #include "math/value.h"
 
-enum { POINT_COUNT = 10 };
+enum { POINT_COUNT = 11 };
 
 struct binding;
 

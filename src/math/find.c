@@ -32,6 +32,16 @@ static size_t prefix_length(const char *text, const char *const *prefixes)
 
 #define STARTS_WITH(text, ...) prefix_length(text, (const char *const[]){__VA_ARGS__, NULL})
 
+/* The box of a text that was cut off in the middle of a number, as in \boxed{12, or NULL. */
+static char *cut_off_box(char *text)
+{
+    char *p = text + strlen(text);
+    while (p > text && (g_ascii_isdigit(p[-1]) || strchr(".,-", p[-1])))
+        p--;
+    size_t length = strlen("\\boxed{");
+    return (size_t)(p - text) >= length && STARTS_WITH(p - length, "\\boxed{") ? p - length : NULL;
+}
+
 char *find_visible_text(const char *text)
 {
     size_t length = strnlen(text, PONDER_CHECK_MAX_BYTES + 1);
@@ -39,16 +49,18 @@ char *find_visible_text(const char *text)
         return NULL;
     char *visible = g_memdup2(text, length + 1);
     char *opened = NULL, *shown = visible;
-    for (char *p = visible; (p = strchr(p, '<')); p++) {
-        if (!STARTS_WITH(p + 1, "/th", "th", "|"))
+    for (char *p = visible; (p = strpbrk(p, "<[")); p++) {
+        if (p[1] != '/' && p[1] != '|' && (p[1] | 0x20) != 't')
             continue;
-        size_t close = STARTS_WITH(p, "</think>", "</thinking>");
+        size_t close =
+            STARTS_WITH(p, "</think>", "</thinking>", "[/think]", "<|channel|>final<|message|>");
         if (close) { /* a chat template may have opened the block in the prompt */
             char *from = opened ? opened : shown;
             memset(from, ' ', p + close - from);
             opened = NULL;
             shown = p + close;
-        } else if (!opened && STARTS_WITH(p, "<think>", "<thinking>")) {
+        } else if (!opened &&
+                   STARTS_WITH(p, "<think>", "<thinking>", "[think]", "<|channel|>analysis")) {
             opened = p;
         } else if (!opened && STARTS_WITH(p, "<|im_end|>", "<|im_start|>user", "<|eot_id|>",
                                           "<|endoftext|>")) {
@@ -56,7 +68,7 @@ char *find_visible_text(const char *text)
             break;
         }
     }
-    if (opened)
+    if (opened || (opened = cut_off_box(visible)))
         *opened = '\0';
     return visible;
 }
@@ -73,11 +85,9 @@ static char *with_decimal_points(char *answer, unsigned readings)
         return answer;
     g_auto(token_list) tokens = tokens_read(answer, strlen(answer), readings & ~READ_PROSE);
     for (const struct token *t = tokens.at; t->kind != T_END; t++) {
-        char *comma =
-            t->kind == T_NUMBER ? memchr(answer + t->start, ',', t->end - t->start) : NULL;
-        if (comma && g_ascii_isdigit(comma[1]) && memchr(t->text, '.', t->length) &&
-            !memchr(answer + t->start, '.', t->end - t->start))
-            *comma = '.';
+        const char *comma = token_decimal_comma(t, answer);
+        if (comma)
+            answer[comma - answer] = '.';
     }
     return answer;
 }
@@ -108,6 +118,13 @@ static struct box read_box(const char *start, const char *limit)
             return (struct box){start, content, p, p + 1};
     }
     return (struct box){start, content, line_end ? line_end : limit, line_end ? line_end : limit};
+}
+
+/* No box starts before this, or at all if it is NULL. It spares the slower search backwards. */
+static const char *first_box(const char *text)
+{
+    const char *name = strstr(text, "box");
+    return name ? name - MIN((size_t)(name - text), strlen("\\f")) : NULL;
 }
 
 /* The last box before `limit` that is not empty; its `start` is NULL if there is none. */
@@ -145,7 +162,12 @@ static bool joins_boxes(const char *gap, size_t length)
 static char *content_of(struct box box, unsigned readings)
 {
     char *content = g_strstrip(g_strndup(box.content, box.content_end - box.content));
-    const char *sentence = content + STARTS_WITH(content, "\\text{");
+    char *sentence = content + STARTS_WITH(content, "\\text{");
+    size_t phrase = STARTS_WITH(sentence, "the answer is", "the final answer is", "answer:");
+    if (phrase) {
+        memmove(sentence, sentence + phrase, strlen(sentence + phrase) + 1);
+        return content;
+    }
     size_t length = strcspn(sentence, "{}\\");
     if (length > MAX_BOX_GAP || !g_ascii_isupper(*sentence) || !g_ascii_islower(sentence[1]) ||
         sentence[length + (sentence[length] == '}')])
@@ -248,7 +270,7 @@ static const char *after_phrase(const char *text, const char *p, bool on_last_li
     size_t length;
     if (STARTS_WITH(p, "answer"))
         return after_english(text, p);
-    if ((length = STARTS_WITH(p, "correct option is", "correct choice is")))
+    if ((length = STARTS_WITH(p, "correct option is", "correct choice is", "<|begin_of_box|>")))
         return p + length;
     if (STARTS_WITH(p, "####") && (p == text || p[-1] != '#'))
         return after_hashes(p, on_last_line);
@@ -290,15 +312,16 @@ static size_t clause_length(const char *start)
     const char *end = memchr(p, '\n', most);
     if (end && STARTS_WITH(p, "\\[", "$$", "\\begin"))
         end = g_strstr_len(p, most, "\n\n");
-    const char *tag = g_strstr_len(p, end ? (size_t)(end - p) : most, "</");
-    return (tag ? tag : end ? end : p + most) - start;
+    for (end = end ? end : p + most; p < end && !(*p == '<' && (p[1] == '/' || p[1] == '|'));)
+        p++;
+    return p - start;
 }
 
 /* Only these bytes start a phrase, which keeps the scan quick. */
 static bool may_start_phrase(const char *p)
 {
     return ((*p | 0x20) == 'a' && ((p[1] | 0x20) == 'n' || p[1] == ':')) ||
-           (*p == '#' && p[1] == '#') || (*p == 'c' && p[1] == 'o') || *p == '\xD0' ||
+           (*p == '#' && p[1] == '#') || *p == '<' || (*p == 'c' && p[1] == 'o') || *p == '\xD0' ||
            *p == '\xE7' || *p == '\xE6';
 }
 
@@ -329,14 +352,35 @@ static char *phrased_answer(const char *text, const char *from, unsigned reading
     return NULL;
 }
 
-char *find_stated_answer(const char *text)
+static char *stated_answer(const char *text)
 {
     unsigned readings = readings_of(text);
-    struct box box = strchr(text, '\\') ? last_box(text, text + strlen(text)) : (struct box){0};
+    const char *boxes = first_box(text);
+    struct box box = boxes ? last_box(boxes, text + strlen(text)) : (struct box){0};
     char *answer = phrased_answer(text, box.start ? box.end : text, readings, box.start != NULL);
     if (!answer && box.start)
-        answer = boxed_answer(text, box, readings);
+        answer = boxed_answer(boxes, box, readings);
     return with_decimal_points(answer, readings);
+}
+
+/* The first line that poses a problem, or NULL. */
+static const char *first_question(const char *text)
+{
+    for (const char *line = text + strspn(text, " "); line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if ((*line == 'Q' || *line == 'P') && STARTS_WITH(line, "question:", "q:", "problem:"))
+            return line;
+    }
+    return NULL;
+}
+
+char *find_stated_answer(const char *text)
+{
+    /* A model that has answered may run on, and make up the next problem. */
+    const char *question = first_question(text);
+    g_autofree char *own = question ? g_strndup(text, question - text) : NULL;
+    char *answer = own ? stated_answer(own) : NULL;
+    return answer ? answer : stated_answer(text);
 }
 
 char *find_last_result(const char *text)

@@ -67,6 +67,17 @@ static const char *group_separator(const char *p, struct numeral_context *contex
     return groups > 1 || has_decimals ? "." : NULL;
 }
 
+/* India writes 12,34,567. Returns how many of its groups of two come before the last group. */
+static size_t count_lakh_groups(const char *p, struct numeral_context *context)
+{
+    size_t pairs = 0;
+    while (p[3 * pairs] == ',' && digits_at(p + 3 * pairs + 1) == 2)
+        pairs++;
+    const char *last = p + 3 * pairs;
+    bool fits = pairs > 0 && !context->in_list && count_groups(last, ",") == 1;
+    return fits && commas_group(last, 1, context) ? pairs : 0;
+}
+
 /* The length of the decimal mark at `p`, or 0 if there is none. */
 static size_t decimal_mark(const char *p, bool grouped, struct numeral_context *context)
 {
@@ -117,6 +128,27 @@ static const char *copy_repetend(const char *p, char **out)
     return p;
 }
 
+/* Reads 0.333... as 0.33(3), and 0.2727... as 0.27(27). The decimals so far end at `*out`. */
+static const char *copy_ellipsis(const char *p, const char *decimals, char **out)
+{
+    enum { LONGEST_PERIOD = 6 };
+    size_t length = prefix_length(p, "...") + prefix_length(p, "\\ldots") +
+                    prefix_length(p, "\\dots") + prefix_length(p, "\\cdots");
+    for (int period = 1; length && period <= LONGEST_PERIOD; period++) {
+        int repeated = MAX(2 * period, 3);
+        char *last = *out - period;
+        if (*out - decimals < repeated ||
+            memcmp(*out - repeated, *out - repeated + period, repeated - period) != 0)
+            continue;
+        memmove(last + 1, last, period);
+        *last = '(';
+        last[period + 1] = ')';
+        *out += 2;
+        return p + length;
+    }
+    return p;
+}
+
 static const char *copy_exponent(const char *p, bool has_point, char **out)
 {
     if (*p != 'e' && *p != 'E')
@@ -138,6 +170,9 @@ const char *numeral_scan(const char *text, struct numeral_context *context, char
     const char *p = copy_digits(text, &end);
 
     bool may_group = p > text && p - text <= 3 && *text != '0';
+    for (size_t pairs = may_group && p - text < 3 ? count_lakh_groups(p, context) : 0; pairs > 0;
+         pairs--)
+        p = copy_digits(p + 1, &end);
     const char *separator = may_group ? group_separator(p, context) : NULL;
     for (size_t groups = separator ? count_groups(p, separator) : 0; groups > 0; groups--)
         p = copy_digits(p + strlen(separator), &end);
@@ -145,7 +180,10 @@ const char *numeral_scan(const char *text, struct numeral_context *context, char
     size_t mark = decimal_mark(p, separator != NULL, context);
     if (mark) {
         *end++ = '.';
-        p = copy_repetend(copy_digits(p + mark, &end), &end);
+        const char *decimals = end, *after = copy_digits(p + mark, &end);
+        p = copy_repetend(after, &end);
+        if (p == after)
+            p = copy_ellipsis(p, decimals, &end);
     }
     p = copy_exponent(p, mark > 0, &end);
     *length = (int)(end - out);

@@ -6,11 +6,11 @@
  *   list     = relation {("," | "and" | "or") relation}
  *   relation = sets {("=" | "≈" | "<" | "∈" | ...) sets}
  *   sets     = ratio {("∪" | "∩" | "∖") ratio}
- *   ratio    = sum {":" sum}
+ *   ratio    = sum {":" sum} | sum ("\over" | "\choose" | "out of") sum
  *   sum      = term {("+" | "-" | "±") term}
  *   term     = factor {["*" | "/"] factor}
  *   factor   = ("+" | "-" | "±" | currency) factor | measure
- *   measure  = power {scale} [label {["and"] number label}]
+ *   measure  = power {scale} ["(" label ")" | label {["and"] number label}]
  *   label    = [unit [("/" | "per") unit]] {word}
  *   unit     = ["square" | "cubic"] name ["^" digit | "squared" | "cubed"]
  *   power    = primary {"!"} ["^" exponent]
@@ -21,67 +21,11 @@
  * A rule that fails returns NULL, and the node constructors pass that on. */
 #include "math/parse.h"
 
-#include <limits.h>
 #include <string.h>
 
+#include "math/parser.h"
+#include "math/spelled.h"
 #include "math/vocabulary.h"
-
-enum { MAX_DEPTH = 100 };
-
-struct parser {
-    forest *trees;
-    const struct token *at;
-    int depth;
-    bool inside_bars; /* so the next "|" closes rather than opens */
-};
-
-typedef const struct node *tree;
-
-static tree lists(struct parser *p);
-static tree sum(struct parser *p);
-static tree factor(struct parser *p);
-static tree power(struct parser *p);
-static tree primary(struct parser *p);
-
-static bool accept(struct parser *p, enum token_kind kind)
-{
-    bool found = p->at->kind == kind;
-    p->at += found;
-    return found;
-}
-
-static bool accept_code(struct parser *p, enum token_kind kind, int code)
-{
-    return token_is(p->at, kind, code) && accept(p, kind);
-}
-
-static int take_code(struct parser *p)
-{
-    return p->at++->code;
-}
-
-/* Every cycle of the grammar passes through here, which bounds the stack. */
-static tree nested(struct parser *p, tree (*rule)(struct parser *))
-{
-    if (p->depth == MAX_DEPTH)
-        p->trees->nodes = INT_MAX;
-    if (forest_is_full(p->trees))
-        return NULL;
-    p->depth++;
-    tree node = rule(p);
-    p->depth--;
-    return node;
-}
-
-static tree combine(struct parser *p, int op, tree left, tree right)
-{
-    return node_arithmetic(p->trees, op, left, right);
-}
-
-static tree apply(struct parser *p, enum function function, tree argument)
-{
-    return node_unary(p->trees, N_FUNCTION, function, argument);
-}
 
 static tree with_sign(struct parser *p, int sign, tree node)
 {
@@ -94,202 +38,9 @@ static tree with_sign(struct parser *p, int sign, tree node)
     return node_unary(p->trees, N_NEGATE, 0, node);
 }
 
-/* ---- Primaries ---- */
+/* ---- Powers and units ---- */
 
-static tree numeral(struct parser *p)
-{
-    p->at++;
-    return node_number(p->trees, p->at[-1].text, p->at[-1].length);
-}
-
-static bool is_whole(const struct token *token)
-{
-    return token->kind == T_NUMBER && !memchr(token->text, '.', token->length);
-}
-
-/* "3/4" with no spaces is one number, so that 6 / 3/4 is 8 and 3/4 km is a length. */
-static bool is_slash_fraction(const struct token *t)
-{
-    bool is_tight = is_whole(t) && token_is(t + 1, T_PRODUCT, '/') && t[1].text[0] == '/' &&
-                    is_whole(t + 2) && !t[1].spaced && !t[2].spaced;
-    bool is_bound = t[-1].kind == T_POWER || t[-1].kind == T_SUBSCRIPT || t[-1].kind == T_ROOT ||
-                    t[-1].kind == T_FUNCTION || t[-2].kind == T_FRACTION ||
-                    (token_is(t - 1, T_PRODUCT, '/') && t[-1].text[0] == '/' && !t->spaced) ||
-                    (t[-1].kind == T_SIGN && t[-2].kind == T_POWER);
-    return is_tight && !is_bound && t[3].kind != T_POWER && t[3].kind != T_BANG;
-}
-
-/* Whether a fraction of two whole numbers comes next, as after the 2 of 2\frac{1}{3}. */
-static bool is_numeric_fraction(const struct token *t)
-{
-    if (t->kind != T_FRACTION)
-        return is_slash_fraction(t);
-    t++;
-    for (int i = 0; i < 2; i++) {
-        bool braced = token_is(t, T_OPEN, '{');
-        if (!is_whole(t + braced) || (braced && t[2].kind != T_CLOSE))
-            return false;
-        t += braced ? 3 : 1;
-    }
-    return t->kind != T_POWER;
-}
-
-/* number = digits ["/" digits | fraction | "_" primary] */
-static tree number(struct parser *p)
-{
-    const struct token *first = p->at;
-    bool is_fraction = is_slash_fraction(first);
-    tree node = numeral(p);
-    if (is_fraction && accept(p, T_PRODUCT))
-        return combine(p, '/', node, numeral(p));
-    if (accept(p, T_SUBSCRIPT))
-        return node_binary(p->trees, N_BASE, 0, node, nested(p, primary));
-    bool is_argument = first[-1].kind == T_POWER || first[-1].kind == T_ROOT ||
-                       first[-1].kind == T_SUBSCRIPT || first[-2].kind == T_FRACTION;
-    if (is_whole(first) && !is_argument && is_numeric_fraction(p->at))
-        return combine(p, '+', node, nested(p, primary));
-    return node;
-}
-
-/* variable = letter ["_" primary] | ("f" | "g") brackets */
-static tree variable(struct parser *p)
-{
-    int letter = take_code(p);
-    if (accept(p, T_SUBSCRIPT))
-        return node_unary(p->trees, N_UNKNOWN, -letter, nested(p, primary));
-    if ((letter == 'f' || letter == 'g') && token_is(p->at, T_OPEN, '('))
-        return node_unary(p->trees, N_UNKNOWN, letter, nested(p, primary));
-    return node_new(p->trees, N_VARIABLE, letter);
-}
-
-static tree words(struct parser *p)
-{
-    const struct token *first = p->at;
-    while (token_is_word(p->at) || p->at->kind == T_LETTER)
-        p->at++;
-    return parse_as_text(p->trees, first, (int)(p->at - first));
-}
-
-static struct node *copy_items(struct parser *p, enum node_kind kind, int code, tree inside)
-{
-    struct node *node = node_new(p->trees, kind, code);
-    if (inside->kind != N_LIST)
-        return node_append(p->trees, node, inside);
-    for (int i = 0; i < inside->count; i++)
-        node = node_append(p->trees, node, inside->child[i]);
-    return node;
-}
-
-/* [[1, 2], [3, 4]] as a matrix, or NULL if the items are not such rows. */
-static tree as_matrix(struct parser *p, tree rows)
-{
-    for (int i = 0; i < rows->count; i++) {
-        tree row = rows->child[i];
-        if (row->kind != N_TUPLE || row->code != (CLOSED_BELOW | CLOSED_ABOVE) ||
-            row->count != rows->child[0]->count)
-            return NULL;
-    }
-    int columns = rows->child[0]->count;
-    struct node *node = node_new(p->trees, N_MATRIX, columns);
-    for (int i = 0; i < rows->count * columns; i++)
-        node = node_append(p->trees, node, rows->child[i / columns]->child[i % columns]);
-    return node;
-}
-
-/* Skips the "x |" or "x ∈ R :" of a set that is given by a condition. */
-static bool accept_set_builder(struct parser *p)
-{
-    const struct token *t =
-        p->at +
-        (token_is(p->at + 1, T_RELATION, REL_IN) && token_is(p->at + 2, T_LETTER, 'R') ? 3 : 1);
-    if (p->at->kind != T_LETTER || (t->kind != T_BAR && t->kind != T_COLON))
-        return false;
-    p->at = t + 1;
-    return true;
-}
-
-/* brackets = open [lists] close, where an interval's two brackets may differ */
-static tree brackets(struct parser *p)
-{
-    int open = take_code(p);
-    if (open == BRACKET_SET && accept_code(p, T_CLOSE, open))
-        return node_new(p->trees, N_SET, 0);
-    bool is_condition = open == BRACKET_SET && accept_set_builder(p);
-    bool inside_bars = p->inside_bars;
-    p->inside_bars = false;
-    tree inside = lists(p);
-    p->inside_bars = inside_bars;
-    if (!inside || p->at->kind != T_CLOSE)
-        return NULL;
-
-    int close = take_code(p);
-    bool is_list = inside->kind == N_LIST && !is_condition;
-    tree cells = is_list && open == '[' ? as_matrix(p, inside) : NULL;
-    if (cells)
-        return cells;
-    if (is_list && (open == '(' || open == '[') && (close == '(' || close == '['))
-        return copy_items(p, N_TUPLE,
-                          (open == '[' ? CLOSED_BELOW : 0) | (close == '[' ? CLOSED_ABOVE : 0),
-                          inside);
-    if (open != close)
-        return NULL;
-    switch (open) {
-    case BRACKET_SET:
-        return is_condition ? inside : copy_items(p, N_SET, 0, inside);
-    case BRACKET_ANGLE:
-        return copy_items(p, N_TUPLE, 0, inside);
-    case BRACKET_FLOOR:
-        return apply(p, FN_FLOOR, inside);
-    case BRACKET_CEILING:
-        return apply(p, FN_CEILING, inside);
-    default:
-        return is_list ? copy_items(p, N_LIST, '{', inside) : inside;
-    }
-}
-
-static tree absolute_value(struct parser *p)
-{
-    bool inside_bars = p->inside_bars;
-    p->at++;
-    p->inside_bars = true;
-    tree inside = sum(p);
-    p->inside_bars = inside_bars;
-    return accept(p, T_BAR) ? apply(p, FN_ABS, inside) : NULL;
-}
-
-/* matrix = "\begin{pmatrix}" sum {("&" | "\\") sum} ["\\"] "\end{pmatrix}" */
-static tree matrix(struct parser *p)
-{
-    struct node *node = node_new(p->trees, N_MATRIX, 0);
-    p->at++;
-    do {
-        int before = node ? node->count : 0;
-        do
-            node = node_append(p->trees, node, sum(p));
-        while (node && accept(p, T_CELL));
-        if (!node || (before > 0 && node->count - before != node->code))
-            return NULL;
-        node->code = node->count - before;
-    } while (accept(p, T_ROW) && p->at->kind != T_MATRIX_END);
-    return accept(p, T_MATRIX_END) ? node : NULL;
-}
-
-static tree two_arguments(struct parser *p, int op)
-{
-    p->at++;
-    tree first = nested(p, primary);
-    return first ? combine(p, op, first, nested(p, primary)) : NULL;
-}
-
-/* root = "\sqrt" ["[" sum "]"] primary */
-static tree root(struct parser *p)
-{
-    tree degree = node_integer(p->trees, take_code(p));
-    if (token_is(p->at, T_OPEN, '['))
-        degree = nested(p, primary);
-    tree exponent = combine(p, '/', node_integer(p->trees, 1), degree);
-    return combine(p, '^', nested(p, primary), exponent);
-}
+static tree power(struct parser *p);
 
 static tree exponent(struct parser *p)
 {
@@ -299,105 +50,19 @@ static tree exponent(struct parser *p)
     return with_sign(p, sign, nested(p, exponent));
 }
 
-/* argument = brackets | factor {factor}, as far as the next function: \sin 2x \cos x */
-static tree argument(struct parser *p)
+/* Skips the raised ending of 5^{th}. */
+static void skip_ordinal(struct parser *p)
 {
-    if (p->at->kind == T_OPEN)
-        return nested(p, primary);
-    tree node = nested(p, factor);
-    while (node && (p->at->kind == T_LETTER || p->at->kind == T_PI))
-        node = combine(p, '*', node, nested(p, factor));
-    return node;
+    bool braced = token_is(p->at + 1, T_OPEN, '{');
+    if (p->at->kind == T_POWER && token_is(p->at + 1 + braced, T_WORD, ROLE_ORDINAL) &&
+        (!braced || p->at[3].kind == T_CLOSE))
+        p->at += braced ? 4 : 2;
 }
-
-static bool is_minus_one(tree node)
-{
-    return node->kind == N_NEGATE && node->child[0]->kind == N_NUMBER &&
-           strcmp(node->child[0]->text, "1") == 0;
-}
-
-/* call = function ["_" primary] ["^" primary] argument */
-static tree call(struct parser *p)
-{
-    enum function function = take_code(p);
-    tree base = NULL, raised = NULL;
-    if (function == FN_LOG &&
-        !(base = accept(p, T_SUBSCRIPT) ? nested(p, primary) : node_integer(p->trees, 10)))
-        return NULL;
-    if (accept(p, T_POWER) && !(raised = nested(p, primary)))
-        return NULL;
-    if (raised && function <= FN_TAN && is_minus_one(raised))
-        return apply(p, FN_ASIN + function, argument(p));
-
-    tree node = apply(p, base ? FN_LN : function, argument(p));
-    if (base)
-        node = combine(p, '/', node, apply(p, FN_LN, base));
-    return raised ? combine(p, '^', node, raised) : node;
-}
-
-static tree term(struct parser *p);
-
-/* series = ("\sum" | "\prod") "_" "{" letter "=" sum "}" "^" primary term */
-static tree series(struct parser *p)
-{
-    struct node *node = node_new(p->trees, N_SERIES, take_code(p));
-    tree from = accept(p, T_SUBSCRIPT) ? nested(p, primary) : NULL;
-    if (!from || from->kind != N_RELATION || from->code != REL_EQ ||
-        from->child[0]->kind != N_VARIABLE || !accept(p, T_POWER))
-        return NULL;
-    node = node_append(p->trees, node_append(p->trees, node, from->child[0]), from->child[1]);
-    node = node_append(p->trees, node, nested(p, primary));
-    return node_append(p->trees, node, term(p));
-}
-
-static tree constant(struct parser *p, enum node_kind kind)
-{
-    p->at++;
-    return node_new(p->trees, kind, 0);
-}
-
-static tree primary(struct parser *p)
-{
-    switch (p->at->kind) {
-    case T_NUMBER:
-        return number(p);
-    case T_LETTER:
-        return variable(p);
-    case T_WORD:
-    case T_UNIT:
-        return words(p);
-    case T_PI:
-        return constant(p, N_PI);
-    case T_INFINITY:
-        return constant(p, N_INFINITY);
-    case T_EMPTY_SET:
-        return constant(p, N_SET);
-    case T_OPEN:
-        return brackets(p);
-    case T_BAR:
-        return absolute_value(p);
-    case T_MATRIX:
-        return matrix(p);
-    case T_FRACTION:
-        return two_arguments(p, '/');
-    case T_BINOMIAL:
-        return two_arguments(p, 'C');
-    case T_ROOT:
-        return root(p);
-    case T_FUNCTION:
-        return call(p);
-    case T_SERIES:
-        return series(p);
-    default:
-        return NULL;
-    }
-}
-
-/* ---- Powers and units ---- */
 
 static tree power(struct parser *p)
 {
-    tree node = nested(p, primary);
+    tree node = nested(p, rule_primary);
+    skip_ordinal(p);
     while (node && accept(p, T_BANG))
         node = p->at->kind == T_BANG ? NULL : apply(p, FN_FACTORIAL, node);
     if (node && accept(p, T_POWER))
@@ -437,10 +102,10 @@ static tree unit(struct parser *p, int64_t *dimension)
     if (name->kind != T_UNIT)
         return NULL;
     /* In "degrees Celsius" the second word is the unit. */
-    name += vocabulary_unit(name->code)->dimension == DIM_ANGLE && name[1].kind == T_UNIT;
+    name += vocabulary_dimension(name) == DIM_ANGLE && name[1].kind == T_UNIT;
     p->at = name + 1;
     raised *= unit_exponent(p);
-    *dimension = vocabulary_unit(name->code)->dimension * raised;
+    *dimension = vocabulary_dimension(name) * raised;
     tree size = unit_size(p, name->code);
     return raised == 1 ? size : combine(p, '^', size, node_integer(p->trees, raised));
 }
@@ -481,12 +146,28 @@ static tree scaled(struct parser *p, tree node)
     return node;
 }
 
+/* Russian and Chinese schools put the label in brackets: 48 (штук), 48（个）. But 2(cost) is a
+ * product. */
+static bool is_bracketed_label(const struct token *open)
+{
+    if (!token_is(open, T_OPEN, '(') || !token_ends_value(open - 1))
+        return false;
+    const struct token *t = open + 1;
+    while (t->kind == T_UNIT || (t->kind == T_WORD && (open->spaced || (t->text[0] & 0x80))))
+        t++;
+    return t > open + 1 && token_is(t, T_CLOSE, '(');
+}
+
 static tree measure(struct parser *p)
 {
     tree node = scaled(p, power(p));
     /* 3万5千 and "2 million 500 thousand" add up. */
     while (node && p->at[-1].kind == T_SCALE && p->at->kind == T_NUMBER)
         node = combine(p, '+', node, scaled(p, numeral(p)));
+    if (node && is_bracketed_label(p->at) && accept(p, T_OPEN)) {
+        node = label(p, node);
+        return accept(p, T_CLOSE) ? node : NULL;
+    }
     if (!node || !token_is_word(p->at))
         return node;
     int raised = unit_exponent(p);
@@ -508,13 +189,13 @@ static tree measure(struct parser *p)
 
 /* ---- Operators, from the tightest ---- */
 
-static tree factor(struct parser *p)
+tree rule_factor(struct parser *p)
 {
     enum token_kind kind = p->at->kind;
     if (kind != T_SIGN && kind != T_CURRENCY)
         return measure(p);
     int code = take_code(p);
-    tree node = nested(p, factor);
+    tree node = nested(p, rule_factor);
     if (kind == T_SIGN)
         return with_sign(p, code, node);
     if (!node || node->kind == N_MEASURE)
@@ -533,24 +214,24 @@ static bool is_juxtaposed(const struct parser *p)
     return p->at->kind == T_BAR ? !p->inside_bars : token_starts_value(p->at);
 }
 
-static tree term(struct parser *p)
+tree rule_term(struct parser *p)
 {
-    tree node = factor(p);
+    tree node = rule_factor(p);
     while (node && (p->at->kind == T_PRODUCT || is_juxtaposed(p))) {
         int op = p->at->kind == T_PRODUCT ? take_code(p) : '*';
-        tree next = factor(p);
+        tree next = rule_factor(p);
         node = op == '\\' ? combine(p, '/', next, node) : combine(p, op, node, next);
     }
     return node;
 }
 
-static tree sum(struct parser *p)
+tree rule_sum(struct parser *p)
 {
-    tree node = term(p);
+    tree node = rule_term(p);
     while (node && p->at->kind == T_SIGN) {
         int sign = take_code(p);
-        node = sign == '-' ? combine(p, '-', node, term(p))
-                           : combine(p, '+', node, with_sign(p, sign, term(p)));
+        node = sign == '-' ? combine(p, '-', node, rule_term(p))
+                           : combine(p, '+', node, with_sign(p, sign, rule_term(p)));
     }
     return node;
 }
@@ -558,14 +239,18 @@ static tree sum(struct parser *p)
 static tree ratio(struct parser *p)
 {
     const struct token *t = p->at;
-    tree first = sum(p);
+    tree first = rule_sum(p);
+    if (first && p->at->kind == T_OVER) {
+        int op = take_code(p);
+        return combine(p, op, first, rule_sum(p));
+    }
     if (!first || p->at->kind != T_COLON)
         return first;
     bool is_clock = p->at == t + 1 && is_whole(t) && t->length <= 2 && is_whole(t + 2) &&
                     t[2].length == 2 && t[2].text[0] < '6';
     struct node *node = node_unary(p->trees, N_RATIO, is_clock, first);
     while (node && accept(p, T_COLON))
-        node = node_append(p->trees, node, sum(p));
+        node = node_append(p->trees, node, rule_sum(p));
     return node;
 }
 
@@ -609,7 +294,7 @@ static tree list(struct parser *p)
     return only_item_or_all(node);
 }
 
-static tree lists(struct parser *p)
+tree rule_lists(struct parser *p)
 {
     struct node *node = node_new(p->trees, N_LIST, 0);
     do
@@ -620,7 +305,7 @@ static tree lists(struct parser *p)
 
 static tree to_the_end(struct parser *p)
 {
-    tree node = lists(p);
+    tree node = rule_lists(p);
     return p->at->kind == T_END ? node : NULL;
 }
 
@@ -646,9 +331,10 @@ static tree option(struct parser p)
 
 const struct node *parse_answer(forest *trees, const struct token *tokens, int count)
 {
-    int64_t spelled = vocabulary_spelled_number(tokens, count);
-    if (spelled >= 0)
-        return node_integer(trees, spelled);
+    struct spelled spelled = spelled_number(tokens);
+    if (count > 0 && spelled.count == count)
+        return node_arithmetic(trees, '/', node_integer(trees, spelled.numerator),
+                               node_integer(trees, spelled.denominator));
     struct parser parser = {.trees = trees, .at = tokens};
     tree node = option(parser);
     return node ? node : to_the_end(&parser);

@@ -1,5 +1,6 @@
 #include "math/span.h"
 
+#include "math/spelled.h"
 #include "math/vocabulary.h"
 
 enum { MAX_WORDS_IN_SUM = 4, MAX_WORDS_IN_ANSWER = 8 };
@@ -22,17 +23,14 @@ static bool ends_sentence(const struct token *t)
     if (t->kind == T_STOP)
         return !same_formula(t, t + 1);
     return t->kind == T_END || t->kind == T_NEWLINE ||
-           (t->kind == T_BANG && !t->formula && !token_is_operator(t + 1) && t[1].kind != T_CLOSE);
+           (token_reads(t, "!") && !t->formula && !token_is_operator(t + 1) &&
+            t[1].kind != T_CLOSE);
 }
 
-static bool is_separator(const struct token *t)
+/* "because", or the "as" of "9, as 3 is too small". */
+static bool starts_remark(const struct token *t)
 {
-    return t->kind == T_COMMA || t->kind == T_CONJUNCTION || t->kind == T_SEMICOLON;
-}
-
-static bool is_unit_letter(const struct token *t)
-{
-    return t->kind == T_UNIT && t->length == 1;
+    return token_is(t, T_WORD, ROLE_BECAUSE) || (t[-1].kind == T_COMMA && token_reads(t, "as"));
 }
 
 static bool starts_span(const struct token *t)
@@ -65,7 +63,7 @@ static bool continues(const struct token *t, int depth)
     const struct token *last = t - 1;
     if (same_formula(last, t) || (t->quoted && !ends_sentence(t)) || continues_unit(t))
         return true;
-    if (is_separator(t) || t->kind == T_CLOSE)
+    if (token_is_separator(t) || t->kind == T_CLOSE)
         return depth > 0;
     if (t->kind == T_COLON)
         return last->kind == T_NUMBER && t[1].kind == T_NUMBER && t->spaced == t[1].spaced;
@@ -109,7 +107,7 @@ static struct span expression(const struct token *first, const struct token *lim
 static struct span with_list(struct span head, const struct token *limit)
 {
     struct span item = head;
-    while (item.end < limit && is_separator(item.end)) {
+    while (item.end < limit && token_is_separator(item.end)) {
         const struct token *t = item.end + 1 + (item.end[1].kind == T_CONJUNCTION);
         struct span next = t < limit && starts_span(t) ? expression(t, limit) : (struct span){0};
         if (next.end == next.first)
@@ -117,7 +115,7 @@ static struct span with_list(struct span head, const struct token *limit)
         item = next;
     }
     const struct token *end = item.end;
-    if (end == limit || is_separator(end) || end->kind == T_OTHER ||
+    if (end == limit || token_is_separator(end) || end->kind == T_OTHER ||
         token_is(end, T_WORD, ROLE_BECAUSE))
         return (struct span){head.first, end, end};
     return (struct span){head.first, head.end, MAX(head.end, item.first)};
@@ -147,8 +145,11 @@ static bool is_operand(struct span span, const struct token *limit)
 static bool is_circumstance(struct span span)
 {
     const struct token *before = span.first - 1, *last = span.end - 1;
-    int64_t dimension = last->kind == T_UNIT ? vocabulary_unit(last->code)->dimension : 0;
-    bool is_time = dimension == DIM_TIME || dimension == DIM_MONTHS;
+    int64_t dimension = vocabulary_dimension(last);
+    bool is_year = last == span.first && last->end - last->start == 4 && last->length == 4 &&
+                   strchr("12", last->text[0]) && !token_is_word(span.end) &&
+                   token_reads(before, "in");
+    bool is_time = dimension == DIM_TIME || dimension == DIM_MONTHS || is_year;
     bool is_ordinal =
         span.end->kind == T_WORD && !span.end->spaced && g_ascii_isalpha(span.end->text[0]);
     return token_is(before, T_WORD, ROLE_KNOWN) || is_ordinal ||
@@ -175,8 +176,11 @@ static bool has_equals(struct span span)
 
 static enum rank rank_of(struct span span, bool in_remark, const struct token *limit)
 {
-    if (token_is(span.first - 1, T_WORD, ROLE_NOT))
+    bool is_reference = token_is(span.first - 1, T_WORD, ROLE_PART) && span.end == span.first + 1;
+    if (token_is(span.first - 1, T_WORD, ROLE_NOT) || is_reference)
         return RANK_NONE;
+    if (span.first->kind == T_EMPTY_SET && !span.first->formula) /* "the other has no solution" */
+        return RANK_LETTER;
     bool has_value = false;
     for (const struct token *t = span.first; t < span.end; t++)
         has_value |= (token_starts_value(t) && t->kind != T_LETTER && t->kind != T_OPEN) ||
@@ -196,32 +200,66 @@ static bool is_gloss(struct span span, struct span result)
            span.first - result.end <= 2 && !token_is(span.first - 1, T_WORD, ROLE_SHORT);
 }
 
+/* What the words so far make of the rest of their clause. */
+struct clause {
+    int brackets;
+    bool has_candidate; /* a span that could be the result */
+    bool has_price;     /* and one that is money */
+    bool has_sum;       /* what follows a sum describes it: "40 / 10 = 4 packs of 10" */
+    bool is_remark;
+};
+
+/* Whether `t` starts the terms on which a result holds, as in "48 cm when the side is 12 cm",
+ * "$90 for 5 tickets" or "120 ways to arrange 5 books". */
+static bool starts_terms(const struct token *t, const struct clause *clause)
+{
+    if (token_reads(t, "for"))
+        return clause->has_price && t[1].kind == T_NUMBER;
+    return token_is(t, T_WORD, ROLE_WHEN) || token_reads(t, "if") || token_reads(t, "after") ||
+           (token_is(t, T_WORD, ROLE_PER) && t[1].kind == T_NUMBER) ||
+           (token_reads(t, "to") && t[1].kind == T_WORD && t[2].kind == T_NUMBER);
+}
+
+static void follow_clause(struct clause *clause, const struct token *t)
+{
+    clause->brackets += (t->kind == T_OPEN) - (t->kind == T_CLOSE);
+    clause->is_remark |= starts_remark(t) || (clause->has_candidate && starts_terms(t, clause));
+    bool ends = t->kind == T_COMMA && !(clause->is_remark && t[1].kind == T_CONJUNCTION);
+    bool concludes = token_is(t, T_WORD, ROLE_THEN) && !token_reads(t - 1, "after");
+    if (ends || concludes || t->kind == T_SEMICOLON || token_is(t, T_WORD, ROLE_TOTAL))
+        *clause = (struct clause){.brackets = clause->brackets};
+    if (token_reads(t, "is") && t[1].formula && !t->formula) /* the x for which $x^2 = 4$ is $2$ */
+        clause->has_sum = false;
+}
+
 /* The last span of the best rank in a sentence. */
 static enum rank best_span(const struct token *t, const struct token *limit, struct span *best)
 {
     enum rank best_rank = RANK_NONE;
-    int brackets = 0;
-    /* What follows a result in its clause describes it: "40 / 10 = 4 packs of 10". */
-    bool after_result = false, after_because = false;
+    struct clause clause = {0};
     while (t < limit) {
         struct span span = next_span(t, limit);
         for (; t < span.first; t++) {
-            brackets += (t->kind == T_OPEN) - (t->kind == T_CLOSE);
-            after_because |= token_is(t, T_WORD, ROLE_BECAUSE);
-            if (t->kind == T_COMMA || t->kind == T_SEMICOLON || token_is(t, T_WORD, ROLE_THEN))
-                after_result = after_because = false;
+            follow_clause(&clause, t);
+            if (token_reads(t, "so") &&
+                best_rank == RANK_PLAIN) /* a conclusion beats its grounds */
+                best_rank = RANK_ASIDE;
         }
         if (span.first == limit)
             break;
-        bool is_result = has_equals(span) || token_is(span.first - 1, T_RELATION, REL_EQ);
-        bool is_remark = brackets > 0 || after_because || (after_result && !is_result) ||
+        bool is_sum = has_equals(span) || token_is(span.first - 1, T_RELATION, REL_EQ);
+        bool is_remark = clause.brackets > 0 || clause.is_remark || (clause.has_sum && !is_sum) ||
                          (best_rank >= RANK_PLAIN && is_gloss(span, *best));
         enum rank rank = rank_of(span, is_remark, limit);
         if (rank != RANK_NONE && rank >= best_rank) {
             *best = span;
             best_rank = rank;
         }
-        after_result |= is_result && rank >= RANK_PLAIN;
+        if (rank >= RANK_PLAIN) {
+            clause.has_candidate = true;
+            clause.has_price |= span.first->kind == T_CURRENCY;
+            clause.has_sum |= is_sum;
+        }
         t = span.resume;
     }
     return best_rank;
@@ -252,7 +290,7 @@ static const struct token *after_working(const struct token *first, const struct
 {
     const struct token *result = first;
     for (const struct token *t = first; t < end; t++) {
-        if (t->kind == T_LETTER || is_separator(t))
+        if (t->kind == T_LETTER || token_is_separator(t))
             return first;
         if (token_is(t, T_RELATION, REL_EQ) && t + 1 < end)
             result = t + 1;
@@ -282,13 +320,24 @@ static struct span leading_words(const struct token *first, const struct token *
     while (end < limit && end->kind != T_COMMA && end->kind != T_OTHER && end->kind != T_COLON &&
            !token_is(end, T_WORD, ROLE_BECAUSE))
         end++;
-    for (const struct token *t = MIN(end, first + MAX_WORDS_IN_ANSWER); t > first; t--)
-        if (vocabulary_spelled_number(first, (int)(t - first)) >= 0 &&
-            (t == end || (t->spaced && !token_is(t, T_WORD, ROLE_OPERATION))))
-            return (struct span){first, t, t};
+    const struct token *t = first + spelled_number(first).count;
+    bool is_labelled =
+        token_is_word(t) && !token_is(t, T_WORD, ROLE_OPERATION) && (t->spaced || t + 1 == end);
+    if (t > first && (t == end || is_labelled))
+        return (struct span){first, t, t};
     bool fits = end - first <= MAX_WORDS_IN_ANSWER && end->kind != T_COLON &&
                 !token_is(first, T_WORD, ROLE_NOT);
     return (struct span){first, fits ? end : first, end};
+}
+
+/* Whether the span is what a later result is about: the 3 of "3 pens cost $6". */
+static bool comes_to_more(struct span span, const struct token *limit)
+{
+    bool after_verb = false;
+    const struct token *t = span.end;
+    for (; t < limit && token_is_word(t); t++)
+        after_verb |= token_is(t, T_WORD, ROLE_COMES_TO);
+    return after_verb && t < limit && token_starts_value(t);
 }
 
 char *span_after_phrase(const char *text, size_t length, unsigned readings, size_t *sentence_length)
@@ -304,13 +353,16 @@ char *span_after_phrase(const char *text, size_t length, unsigned readings, size
 
     struct span span = next_span(first + token_is(first, T_WORD, ROLE_OPTION), limit);
     bool at_once = span.first < limit && span.first <= first + token_is(first, T_WORD, ROLE_OPTION);
-    bool is_subject =
-        rank_of(span, false, limit) <= RANK_LETTER && token_is(span.end, T_WORD, ROLE_SHORT);
+    bool is_subject = comes_to_more(span, limit) || (rank_of(span, false, limit) <= RANK_LETTER &&
+                                                     token_is(span.end, T_WORD, ROLE_SHORT));
     bool is_working = is_operand(span, limit) || after_working(span.first, span.end) > span.first;
+    bool is_taken_back = false;
+    for (const struct token *t = first; t->kind != T_END; t++)
+        is_taken_back |= token_is(t, T_WORD, ROLE_WAIT) && t[1].kind == T_COMMA;
     bool is_numbering = first[-1].kind == T_NEWLINE && first->kind == T_NUMBER &&
                         first->length == 1 && limit == first + 1 && limit->kind == T_STOP &&
                         limit[1].kind != T_END;
-    if (is_numbering)
+    if (is_numbering || is_taken_back)
         return NULL;
     if (at_once && !is_subject && !is_working)
         return spell(text, span);
@@ -319,7 +371,7 @@ char *span_after_phrase(const char *text, size_t length, unsigned readings, size
     for (const struct token *t = first + 1; t < limit; t++)
         if (token_is(t, T_WORD, ROLE_BECAUSE))
             limit = t;
-    bool is_spelled = vocabulary_spelled_number(first, 1) >= 0 && first + 1 == limit;
+    bool is_spelled = first + spelled_number(first).count == limit;
     if (is_spelled || best_span(first, limit, &span) == RANK_NONE)
         span = leading_words(first, limit);
     return span.end > span.first ? spell(text, span) : NULL;
@@ -366,8 +418,8 @@ char *span_leading_unit(const char *text, size_t length, unsigned readings)
     while (continues_unit(end) && end->kind != T_SCALE)
         end++;
     /* An exponent would change the unit, and "square" may be followed by anything. */
-    bool is_whole = end > tokens.at && end[-1].kind == T_UNIT && !token_is_operator(end) &&
-                    !is_unit_letter(end - 1);
+    bool is_whole =
+        end > tokens.at && end[-1].kind == T_UNIT && !token_is_operator(end) && end[-1].length > 1;
     return is_whole ? spell(text, (struct span){tokens.at, end, end}) : NULL;
 }
 
@@ -381,8 +433,8 @@ bool span_is_bare(const token_list *tokens)
         if (after_words && (is_value || (t->bold && !t[-1].bold)))
             return false;
         bool is_row_break = t->kind == T_COMMA && t->text[0] == '\\';
-        bool is_remark = is_separator(t) && t[1].kind == T_WORD && !t[1].quoted && !t[1].formula &&
-                         t[1].text[0] != '\\' && token_starts_value(tokens->at);
+        bool is_remark = token_is_separator(t) && t[1].kind == T_WORD && !t[1].quoted &&
+                         !t[1].formula && t[1].text[0] != '\\' && token_starts_value(tokens->at);
         if (is_row_break || is_remark)
             return false;
         after_words |= t->kind == T_WORD && !t->quoted && !t->formula && !continues_unit(t) &&

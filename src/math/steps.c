@@ -9,19 +9,13 @@
 #include "math/evaluate.h"
 #include "math/find.h"
 #include "math/parse.h"
+#include "math/side.h"
 #include "math/vocabulary.h"
 
 enum {
     MAX_SOLUTION_BYTES = 64 * 1024,
-    MAX_SIDE_TOKENS = 200,
     TOKEN_STEPS = 2,        /* the work of cutting and parsing one */
     MAX_JUDGED_PLACES = 10, /* further ones may be the noise of a binary float */
-    PADDING = 4,
-};
-
-/* The tokens on one side of an "=". */
-struct side {
-    const struct token *first, *end;
 };
 
 struct checker {
@@ -31,205 +25,47 @@ struct checker {
     bool drops_scales; /* for the step in hand */
 };
 
-/* ---- Cutting a step out of its sentence ---- */
-
-static bool is_arithmetic(const struct token *t)
+/* Whether the token hides a value, or brings rules of its own, so that its sum cannot be judged. */
+static bool is_unclear(const struct token *t)
 {
-    return t->kind == T_SIGN || t->kind == T_PRODUCT || t->kind == T_POWER ||
-           (t->kind == T_COLON && t->spaced && t[1].spaced && t[-1].kind == T_NUMBER &&
-            t[1].kind == T_NUMBER); /* Russian 12 : 4 */
-}
-
-/* The "of" in "25% of 80" and "3/4 of the 12". */
-static bool is_of_product(const struct token *t)
-{
-    if (!token_is(t, T_WORD, ROLE_OF) ||
-        !token_starts_value(t + 1 + token_is(t + 1, T_WORD, ROLE_KNOWN)))
-        return false;
-    bool after_percent =
-        t[-1].kind == T_UNIT && vocabulary_unit(t[-1].code)->dimension == DIM_PERCENT;
-    bool after_fraction =
-        t[-1].kind == T_CLOSE || (t[-1].kind == T_NUMBER && token_is(t - 2, T_PRODUCT, '/'));
-    return after_percent || after_fraction;
-}
-
-static void recast_token(struct token *t, enum token_kind kind, int code)
-{
-    t->kind = kind;
-    t->code = code;
-}
-
-/* Gives the tokens of prose the part that they play in a sum. */
-static void recast(token_list *tokens)
-{
-    for (struct token *t = tokens->at; t->kind != T_END; t++) {
-        bool is_ordinal = t->kind == T_NUMBER && token_is(t + 1, T_WORD, ROLE_NONE) &&
-                          !t[1].spaced && t[1].length == 2 && g_ascii_isalpha(t[1].text[0]);
-        bool is_per = token_is(t, T_PRODUCT, '/') &&
-                      (token_is_word(t + 1) || (t[1].kind == T_LETTER && token_is_word(t - 1)));
-        bool is_label = t->kind == T_LETTER && !t->formula && token_is_word(t - 1) &&
-                        (token_is_word(t + 1) || token_is(t - 1, T_WORD, ROLE_PER));
-        bool joins_words = t->kind == T_CONJUNCTION && token_is_word(t - 1) && token_is_word(t + 1);
-        bool is_glued_letter = t->kind == T_UNIT && t->length == 1 && g_ascii_isalpha(t->text[0]) &&
-                               !t->spaced && !t->quoted && t[-1].kind == T_NUMBER;
-        if (is_of_product(t))
-            recast_token(t, T_PRODUCT, '*');
-        else if (is_per)
-            recast_token(t, T_WORD, ROLE_PER);
-        else if (is_ordinal || is_label || joins_words)
-            recast_token(t, T_WORD, ROLE_NONE);
-        else if (is_glued_letter) /* 2m + 3 = 7 */
-            recast_token(t, T_LETTER, t->text[0]);
-    }
-}
-
-/* GSM8K's calculator notes, <<2*3=6>>, stand between an "=" and its result. */
-static const struct token *after_note(const struct token *t)
-{
-    if (!token_is(t, T_OTHER, '<'))
-        return t;
-    for (const struct token *end = t; end->kind != T_END && end < t + MAX_SIDE_TOKENS; end++)
-        if (token_is(end, T_OTHER, '>'))
-            return end + 1;
-    return t;
-}
-
-static bool is_sum_token(const struct token *t)
-{
-    return token_starts_value(t) || token_ends_value(t) || is_arithmetic(t) || t->kind == T_BANG ||
-           t->kind == T_SUBSCRIPT || t->kind == T_BAR;
-}
-
-/* Whether two neighbours, with only labels between them, cannot be parts of one sum. */
-static bool parts_sums(const struct token *left, const struct token *right)
-{
-    bool has_words = right > left + 1 + token_is_unit_sign(left + 1);
-    if (has_words && left->formula != right->formula && !is_arithmetic(left) && right->formula &&
-        !right[1].spaced)
-        return true; /* subtracting 4 gives $-7 + 2 = -5$ */
-    if (!token_ends_value(left) || !token_starts_value(right))
-        return false;
-    if (has_words || (right > left + 1 && !right->formula))
-        return right > left + 2 || !vocabulary_is_smaller_part(left + 1, right);
-    bool is_mixed = token_is(right + 1, T_PRODUCT, '/') && !right[1].spaced;
-    return left->formula != right->formula ||
-           (left->kind == T_NUMBER &&
-            (right->kind == T_CURRENCY || (right->kind == T_NUMBER && !is_mixed)));
-}
-
-/* Whether the words before a sum work on it, as in "half of 8 + 2" or "the total - 5 + 2". */
-static bool is_part_of_more(const struct token *first)
-{
-    const struct token *t = first - 1;
-    bool after_unknown_sign = token_is(t, T_OTHER, 0) && t->formula == first->formula &&
-                              (first->formula || !first->spaced);
-    bool after_clock = t->kind == T_COLON && !first->spaced && t[-1].kind == T_NUMBER;
-    if (after_unknown_sign || after_clock)
-        return true;
-    if (token_is(first, T_SIGN, '-'))
-        return !first->formula && (first[1].spaced || (token_is_word(t) && !first->spaced));
-    if (is_arithmetic(first))
-        return true;
-    if (token_is(t, T_WORD, ROLE_OF) && token_is_word(t - 1) && t[-2].kind == T_NUMBER)
-        return true; /* 5 boxes of 12 + 3 */
-    while (token_is(t, T_WORD, ROLE_OF) || token_is(t, T_WORD, ROLE_KNOWN))
-        t--;
-    return token_is(t, T_WORD, ROLE_OPERATION);
-}
-
-/* A word that is no label: "so", "because", or the "is" of "the sum of 3 days is -48 + 21". */
-static bool starts_clause(const struct token *t)
-{
-    bool before_negative = token_is(t + 1, T_SIGN, '-') && !t[2].spaced;
-    return token_is(t, T_WORD, ROLE_THEN) || token_is(t, T_WORD, ROLE_BECAUSE) ||
-           (token_is(t, T_WORD, ROLE_SHORT) && before_negative);
-}
-
-/* The sum that ends at `end`. It is empty if there is none, or if it is only part of one. */
-static struct side sum_before(const struct token *end)
-{
-    const struct token *first = end;
-    int depth = 0;
-    for (const struct token *t = end - 1; is_sum_token(t) || token_is_word(t); t--) {
-        if (end - t > MAX_SIDE_TOKENS)
-            return (struct side){end, end};
-        if (starts_clause(t))
-            break;
-        if (token_is_word(t))
-            continue;
-        depth += (t->kind == T_CLOSE) - (t->kind == T_OPEN);
-        if (depth < 0 || (first < end && parts_sums(t, first)))
-            break;
-        first = t;
-    }
-    bool is_bullet = token_is(first, T_SIGN, '-') && first[1].spaced &&
-                     (first[-1].kind == T_NEWLINE || first[-1].kind == T_END);
-    while (is_bullet && first < end &&
-           (!is_sum_token(first) || (first->kind == T_SIGN && first[1].spaced)))
-        first++;
-    return (struct side){first < end && is_part_of_more(first) ? end : first, end};
-}
-
-/* The result that starts at `first`, without the words after its unit. With `whole`, it goes on
- * through any further arithmetic. */
-static struct side result_after(const struct token *first, bool whole)
-{
-    const struct token *end = first, *last = NULL;
-    int depth = 0;
-    for (const struct token *t = first; t < first + MAX_SIDE_TOKENS; t++) {
-        const struct token *skipped = after_note(t);
-        if (skipped > t) {
-            t = skipped - 1;
-            continue;
-        }
-        if (token_is_word(t) && (last || t->kind == T_UNIT)) {
-            end +=
-                end == t && (t->kind == T_UNIT || (t->code >= ROLE_PER && t->code <= ROLE_CUBED));
-            continue;
-        }
-        depth += (t->kind == T_OPEN) - (t->kind == T_CLOSE);
-        bool is_remark =
-            token_is(t, T_OPEN, '(') && t->spaced && last && token_ends_value(last) && !t->formula;
-        bool is_operator = last && depth == 0 && is_arithmetic(t) && t->kind != T_POWER &&
-                           (t->spaced || t->code != '/') && last->kind != T_CURRENCY;
-        if (!is_sum_token(t) || depth < 0 || is_remark || (last && parts_sums(last, t)) ||
-            (is_operator && !whole) || (last && t->kind == T_LETTER && t > last + 1))
-            break;
-        last = t;
-        if (token_ends_value(t) || (t->kind == T_BANG && t->formula))
-            end = t + 1;
-    }
-    return (struct side){first, end};
+    if (t->kind == T_NUMBER) /* 0900 is a time, and 0.111... may not go on as it starts */
+        return (t->length == 4 && t->text[0] == '0' && t->text[1] != '.') ||
+               t->text[t->length - 1] == ')';
+    if (t->kind == T_FUNCTION && t->code <= FN_ATAN) /* in degrees or in radians? */
+        return vocabulary_dimension(t + 2 + (t[1].kind == T_OPEN)) != DIM_ANGLE;
+    return t->kind == T_LETTER || token_is(t, T_WORD, ROLE_MODULO) ||
+           (token_is(t, T_WORD, ROLE_OPERATION) && t[-1].kind == T_NUMBER &&
+            t[1].kind != T_PRODUCT) || /* 3 quarters + 2 dimes */
+           vocabulary_dimension(t) == DIM_BEFORE_NOON ||
+           vocabulary_dimension(t) == DIM_AFTER_NOON;
 }
 
 /* The side's tree, or NULL if it has unknowns or is outside the grammar. */
 static const struct node *parse_side(struct checker *checker, forest *trees, struct side side)
 {
-    struct token tokens[MAX_SIDE_TOKENS + 2 * PADDING];
-    memset(tokens, 0, PADDING * sizeof *tokens);
-    struct token *first = tokens + PADDING, *end = first;
-    for (const struct token *t = side.first; (t = after_note(t)) < side.end; t++) {
-        bool is_clock = t->kind == T_NUMBER && t->length == 4 && t->text[0] == '0' &&
-                        t->text[1] != '.'; /* 0900 */
-        if (t->kind == T_LETTER || token_is(t, T_WORD, ROLE_MODULO) || is_clock)
+    struct token tokens[MAX_SIDE_TOKENS + 2 * TOKEN_PADDING];
+    memset(tokens, 0, TOKEN_PADDING * sizeof *tokens);
+    struct token *first = tokens + TOKEN_PADDING, *end = first;
+    for (const struct token *t = side.first; (t = side_after_note(t)) < side.end; t++) {
+        if (is_unclear(t))
             return NULL;
-        bool is_filler = token_is(t, T_WORD, ROLE_KNOWN) && end > first && is_arithmetic(end - 1);
+        bool is_filler =
+            token_is(t, T_WORD, ROLE_KNOWN) && end > first && side_is_arithmetic(end - 1);
         if (!is_filler && !(t->kind == T_SCALE && checker->drops_scales))
             *end++ = *t;
     }
-    memset(end, 0, PADDING * sizeof *end);
+    memset(end, 0, TOKEN_PADDING * sizeof *end);
     if (end == first || !budget_spend(&checker->work, TOKEN_STEPS * (end - first)))
         return NULL;
     const struct node *tree = parse_answer(trees, first, (int)(end - first));
     return tree && !tree->has_variable ? tree : NULL;
 }
 
-/* ---- Judging it ---- */
-
 static bool has_operation(struct side side)
 {
     for (const struct token *t = side.first; t < side.end; t++)
-        if ((is_arithmetic(t) && t > side.first && !(t->kind == T_POWER && token_is_word(t - 1))) ||
+        if ((side_is_arithmetic(t) && t > side.first &&
+             !(t->kind == T_POWER && token_is_word(t - 1))) ||
             (t->kind >= T_FRACTION && t->kind <= T_BINOMIAL) || t->kind == T_BANG)
             return true;
     return false;
@@ -351,13 +187,18 @@ static char *right_result(budget *work, const struct node *sum, const struct nod
     return value_format(work, &exact);
 }
 
+static bool ends_sentence(const struct token *t)
+{
+    return t->kind == T_END || t->kind == T_STOP || t->kind == T_NEWLINE;
+}
+
 static bool is_qualified(const struct token *end)
 {
-    for (const struct token *t = end;
-         t < end + PADDING && t->kind != T_END && t->kind != T_STOP && t->kind != T_NEWLINE; t++)
+    for (const struct token *t = end; t < end + TOKEN_PADDING && !ends_sentence(t); t++)
         if (token_is(t, T_WORD, ROLE_MODULO))
             return true;
-    return end->kind == T_COLON && !end[1].spaced && end[1].kind == T_NUMBER;
+    return token_reads(end, "?") ||
+           (end->kind == T_COLON && !end[1].spaced && end[1].kind == T_NUMBER);
 }
 
 static bool has_scale(struct side side)
@@ -371,14 +212,14 @@ static bool has_scale(struct side side)
 /* "1/4 = 15" says what a quarter of something is. */
 static bool names_a_share(struct side left, struct side right)
 {
-    const struct token *t = left.first, *result = after_note(right.first);
+    const struct token *t = left.first, *result = side_after_note(right.first);
     result += result->kind == T_CURRENCY;
     bool is_fraction = t->kind == T_NUMBER && token_is(t + 1, T_PRODUCT, '/') &&
                        t[2].kind == T_NUMBER && !t[1].spaced &&
                        (t + 3 == left.end || (t + 4 == left.end && token_is_word(t + 3)));
     return is_fraction && t->length == 1 && t[2].length == 1 && t->text[0] < t[2].text[0] &&
            result->kind == T_NUMBER && result->text[0] > '0' && !token_is_unit_sign(result + 1) &&
-           !is_arithmetic(result + 1);
+           !side_is_arithmetic(result + 1);
 }
 
 /* The right result of "left = right", or NULL if it holds or cannot be judged. */
@@ -392,7 +233,7 @@ static char *correction(struct checker *checker, struct side left, struct side r
         return NULL;
 
     /* A running total: 3 + 4 = 7 * 2 = 14. */
-    struct side head = result_after(right.first, false);
+    struct side head = side_after(right.first, false);
     const struct node *total = head.end < right.end ? parse_side(checker, &trees, head) : NULL;
     return total && holds(&checker->work, sum, total) ? NULL
                                                       : right_result(&checker->work, sum, result);
@@ -400,10 +241,10 @@ static char *correction(struct checker *checker, struct side left, struct side r
 
 static void check_step(struct checker *checker, const struct token *equals)
 {
-    struct side left = sum_before(equals);
+    struct side left = side_before(equals);
     if (!has_operation(left))
         return;
-    struct side right = result_after(equals + 1, true);
+    struct side right = side_after(equals + 1, true);
     if (is_qualified(right.end) || names_a_share(left, right))
         return;
 
@@ -421,6 +262,19 @@ static void check_step(struct checker *checker, const struct token *equals)
         g_array_append_val(checker->found, step);
 }
 
+/* Checks the sentence at `first`, and returns its end. */
+static const struct token *check_sentence(struct checker *checker, const struct token *first)
+{
+    const struct token *end = first;
+    bool is_meant = true;
+    for (; !ends_sentence(end); end++)
+        is_meant &= !token_is(end, T_WORD, ROLE_UNMEANT);
+    for (const struct token *t = first; is_meant && t < end && checker->work.left >= 0; t++)
+        if (token_is(t, T_RELATION, REL_EQ))
+            check_step(checker, t);
+    return end;
+}
+
 ponder_false_steps *ponder_false_steps_find(const char *solution, ponder_error *err)
 {
     g_autofree char *visible = find_visible_text(solution);
@@ -432,15 +286,15 @@ ponder_false_steps *ponder_false_steps_find(const char *solution, ponder_error *
     }
     const char *text = visible + skipped;
     size_t length = strlen(text);
-    g_auto(token_list) tokens = tokens_read(text, length, tokens_prose_readings(text, length));
-    recast(&tokens);
+    unsigned readings = tokens_prose_readings(text, length);
+    g_auto(token_list) tokens = tokens_read(text, length, readings);
+    side_recast(&tokens, text, readings);
 
     struct checker checker = {.work = budget_new(),
                               .found = g_array_new(FALSE, FALSE, sizeof(ponder_false_step)),
                               .offset = skipped};
-    for (const struct token *t = tokens.at; t->kind != T_END && checker.work.left >= 0; t++)
-        if (token_is(t, T_RELATION, REL_EQ))
-            check_step(&checker, t);
+    for (const struct token *t = tokens.at; t->kind != T_END;)
+        t = check_sentence(&checker, t) + 1;
     budget_clear(&checker.work);
 
     ponder_false_steps *steps = g_new(ponder_false_steps, 1);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "math/fold.h"
 
@@ -30,6 +31,7 @@ enum token_kind {
     T_BAR,
     T_SIGN,    /* `code` is '+', '-' or an enum sign */
     T_PRODUCT, /* `code` is '*', '/', or '\\' if the divisor comes first */
+    T_OVER,    /* \over, \choose or "out of": `code` is '/' or 'C' */
     T_POWER,
     T_SUBSCRIPT,
     T_RELATION,     /* `code` is an enum relation */
@@ -45,11 +47,13 @@ enum token_kind {
     T_SCALE, /* "million": `code` is the power of ten */
     T_STOP,  /* the end of a sentence */
     T_NEWLINE,
+    T_ELLIPSIS,
     T_OTHER,
     /* These are in the vocabulary but never reach a reader. */
     T_SPACE,
     T_IGNORED,
-    T_STYLE, /* `code` tells whether its braces hold text */
+    T_SETTING, /* ignored with its argument, as \color{red} is */
+    T_STYLE,   /* `code` tells whether its braces hold text */
 };
 
 enum bracket { BRACKET_SET = 1, BRACKET_ANGLE, BRACKET_FLOOR, BRACKET_CEILING };
@@ -83,21 +87,28 @@ enum role {
     ROLE_NONE,
     ROLE_SHORT,        /* a word of two letters, which could be two variables: "by" */
     ROLE_ABBREVIATION, /* its full stop ends no sentence */
+    ROLE_ORDINAL,      /* the "th" of 5th */
     ROLE_OF,
     ROLE_PER,
     ROLE_SQUARE, /* before a unit */
     ROLE_CUBIC,
     ROLE_SQUARED, /* after a unit or a number */
     ROLE_CUBED,
-    ROLE_DURING,  /* "after 3 days" is a circumstance, not a result */
-    ROLE_KNOWN,   /* so is "the 3 boxes" */
-    ROLE_BECAUSE, /* starts a remark */
-    ROLE_THEN,    /* starts a conclusion */
+    ROLE_DURING,   /* "after 3 days" is a circumstance, not a result */
+    ROLE_KNOWN,    /* so is "the 3 boxes" */
+    ROLE_WHEN,     /* and so is its clause, if a result comes before it */
+    ROLE_TOTAL,    /* "total of" */
+    ROLE_PART,     /* "step 2" names a part of the text */
+    ROLE_COMES_TO, /* in "3 pens cost $6" the result follows it */
+    ROLE_BECAUSE,  /* starts a remark */
+    ROLE_THEN,     /* starts a conclusion */
     ROLE_NOT,
+    ROLE_WAIT,  /* takes back what was just said */
     ROLE_CHECK, /* starts a check of an answer that was already given */
     ROLE_OPTION,
     ROLE_OPERATION, /* "half", "twice": arithmetic that is not written out */
     ROLE_MODULO,    /* "mod", "remainder", "base": arithmetic by other rules */
+    ROLE_UNMEANT,   /* "contradiction", "binary": its sentence's sums are not plain claims */
 };
 
 /* Ways to read notation that has more than one meaning. */
@@ -121,8 +132,11 @@ struct token {
     bool quoted;    /* inside \text{} */
 };
 
+enum { TOKEN_PADDING = 4 };
+
 typedef struct {
-    struct token *at; /* four T_END lie on either side, so that neighbours always exist */
+    struct token
+        *at; /* TOKEN_PADDING of T_END lie on either side, so that neighbours always exist */
     int count;
     unsigned ambiguities; /* the readings that would have made a difference */
     GArray *store;
@@ -136,12 +150,26 @@ token_list tokens_read(const char *source, size_t length, unsigned readings);
 void tokens_clear(token_list *tokens);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(token_list, tokens_clear)
 
+/* The decimal comma of a number in `source`, which its tokens came from, or NULL. */
+const char *token_decimal_comma(const struct token *token, const char *source);
+
 /* The readings that suit running text in this text's language. */
 unsigned tokens_prose_readings(const char *text, size_t length);
 
 static inline bool token_is(const struct token *token, enum token_kind kind, int code)
 {
     return token->kind == kind && token->code == code;
+}
+
+/* Whether the token is written just so. */
+static inline bool token_reads(const struct token *token, const char *text)
+{
+    return (size_t)token->length == strlen(text) && memcmp(token->text, text, token->length) == 0;
+}
+
+static inline bool token_is_separator(const struct token *token)
+{
+    return token->kind == T_COMMA || token->kind == T_CONJUNCTION || token->kind == T_SEMICOLON;
 }
 
 static inline bool token_starts_value(const struct token *token)

@@ -2,11 +2,13 @@
 
 #include <string.h>
 
-/* Spellings are separated by spaces. A Russian stem ends with '*', for up to three more letters. */
-static const struct {
+struct entry {
     const char *spellings;
     struct meaning meaning;
-} entries[] = {
+};
+
+/* Spellings are separated by spaces. A Russian stem ends with '*', for up to three more letters. */
+static const struct entry entries[] = {
     {"\\frac \\dfrac \\tfrac \\cfrac \\nicefrac", {T_FRACTION, 0}},
     {"\\sqrt sqrt √", {T_ROOT, 2}},
     {"\\cbrt ∛", {T_ROOT, 3}},
@@ -15,7 +17,7 @@ static const struct {
     {"\\prod ∏", {T_SERIES, '*'}},
     {"\\pi pi π", {T_PI, 0}},
     {"\\infty ∞ inf infinity oo", {T_INFINITY, 0}},
-    {"\\emptyset \\varnothing ∅", {T_EMPTY_SET, 0}},
+    {"\\emptyset \\varnothing ∅ 无解 空集", {T_EMPTY_SET, 0}},
 
     {"\\sin sin", {T_FUNCTION, FN_SIN}},
     {"\\cos cos", {T_FUNCTION, FN_COS}},
@@ -74,6 +76,8 @@ static const struct {
     {"* \\* \\cdot \\times \\ast × · ⋅ ∙ ∗ ✕ times multiplied", {T_PRODUCT, '*'}},
     {"/ \\div ÷ divided", {T_PRODUCT, '/'}},
     {"分之", {T_PRODUCT, '\\'}},
+    {"\\over", {T_OVER, '/'}},
+    {"\\choose", {T_OVER, 'C'}},
     {"^", {T_POWER, 0}},
     {"_", {T_SUBSCRIPT, 0}},
     {"= == equals", {T_RELATION, REL_EQ}},
@@ -88,7 +92,7 @@ static const struct {
     {"\\cap ∩", {T_SET_OPERATOR, '&'}},
     {"\\setminus \\backslash ∖", {T_SET_OPERATOR, '-'}},
 
-    {"!", {T_BANG, 0}},
+    {"! factorial", {T_BANG, 0}},
     {": \\colon", {T_COLON, 0}},
     {", 、", {T_COMMA, 0}},
     {";", {T_SEMICOLON, 0}},
@@ -97,6 +101,7 @@ static const struct {
     {"\\Rightarrow \\Longrightarrow \\implies \\iff \\Leftrightarrow \\therefore ⇒ ⟹ ∴ =>",
      {T_IMPLIES, 0}},
     {". ? 。", {T_STOP, 0}},
+    {"\\ldots \\dots \\cdots \\dotsc \\dotsb ⋯", {T_ELLIPSIS, 0}},
 
     {"hundred 百", {T_SCALE, 2}},
     {"thousand тыс тысяч* 千", {T_SCALE, 3}},
@@ -106,7 +111,8 @@ static const struct {
     {"billion billions млрд миллиард*", {T_SCALE, 9}},
     {"trillion трлн триллион*", {T_SCALE, 12}},
 
-    {"\\angle \\triangle \\max \\min ∠ △ st nd rd th", {T_WORD, ROLE_NONE}},
+    {"\\angle \\triangle \\max \\min \\forall ∠ △ ∀", {T_WORD, ROLE_NONE}},
+    {"st nd rd th", {T_WORD, ROLE_ORDINAL}},
     {"is it to we he at by as be if my no up do an me us go", {T_WORD, ROLE_SHORT}},
     {"mr mrs ms dr approx", {T_WORD, ROLE_ABBREVIATION}},
     {"of от", {T_WORD, ROLE_OF}},
@@ -116,27 +122,52 @@ static const struct {
     {"squared", {T_WORD, ROLE_SQUARED}},
     {"cubed", {T_WORD, ROLE_CUBED}},
     {"in on after for over during within every за через", {T_WORD, ROLE_DURING}},
-    {"the these those all his her their step", {T_WORD, ROLE_KNOWN}},
+    {"the these those all his her their", {T_WORD, ROLE_KNOWN}},
+    {"step question problem шаг* 步骤", {T_WORD, ROLE_PART}},
+    {"cost costs weigh weighs need take стоят стоит весят весит 共 一共 总共 需要 各",
+     {T_WORD, ROLE_COMES_TO}},
     {"because since although where потому поскольку 因为", {T_WORD, ROLE_BECAUSE}},
     {"so therefore thus hence then which leaving giving making значит поэтому итак 所以 因此",
      {T_WORD, ROLE_THEN}},
-    {"not isn't than не 不是", {T_WORD, ROLE_NOT}},
+    {"not isn't than не больше меньше 不是 大于 小于", {T_WORD, ROLE_NOT}},
+    {"when before после когда если", {T_WORD, ROLE_WHEN}},
+    {"wait oops", {T_WORD, ROLE_WAIT}},
     {"check checking verify verifying verification провер* 验算 检验 验证", {T_WORD, ROLE_CHECK}},
     {"option choice вариант 选项 选", {T_WORD, ROLE_OPTION}},
     {"half twice double triple thrice halves third thirds quarter quarters fourth fourths fifth "
-     "fifths root",
+     "fifths root dime dimes nickel nickels",
      {T_WORD, ROLE_OPERATION}},
     {"mod modulo remainder base \\mod \\bmod \\pmod", {T_WORD, ROLE_MODULO}},
+    {"contradiction impossible absurd binary octal hexadecimal противореч* неверно невозможно "
+     "двоичн* 矛盾",
+     {T_WORD, ROLE_UNMEANT}},
 
     {"\\, \\; \\: \\quad \\qquad \\enspace \\thinspace ~", {T_SPACE, 0}},
     {"\\! \\left \\right \\big \\Big \\bigg \\Bigg \\bigl \\bigr \\Bigl \\Bigr \\biggl \\biggr "
      "\\displaystyle \\textstyle \\limits \\noindent \\rm \\bf \\hline \" \\\" ` “ ” « »",
      {T_IGNORED, 0}},
+    {"\\color \\textcolor \\hspace \\vspace \\phantom \\tag \\label", {T_SETTING, 0}},
     {"\\text \\textbf \\textit \\textrm \\textnormal \\textsf \\texttt \\mbox \\mathrm \\emph",
      {T_STYLE, true}},
     {"\\boxed \\fbox \\mathbf \\mathit \\mathbb \\mathsf \\boldsymbol \\bm \\operatorname "
      "\\underline",
      {T_STYLE, false}},
+};
+
+/* One phrase to an entry. Of two that start alike, the longer comes first. */
+static const struct entry phrases[] = {
+    {"all real numbers", {T_LETTER, 'R'}},   {"all reals", {T_LETTER, 'R'}},
+    {"no real solutions", {T_EMPTY_SET, 0}}, {"no real solution", {T_EMPTY_SET, 0}},
+    {"no real roots", {T_EMPTY_SET, 0}},     {"no solutions", {T_EMPTY_SET, 0}},
+    {"no solution", {T_EMPTY_SET, 0}},       {"корней нет", {T_EMPTY_SET, 0}},
+    {"нет корней", {T_EMPTY_SET, 0}},        {"решений нет", {T_EMPTY_SET, 0}},
+    {"нет решений", {T_EMPTY_SET, 0}},       {"square root of", {T_ROOT, 2}},
+    {"cube root of", {T_ROOT, 3}},           {"корень из", {T_ROOT, 2}},
+    {"multiplied by", {T_PRODUCT, '*'}},     {"divided by", {T_PRODUCT, '/'}},
+    {"total of", {T_WORD, ROLE_TOTAL}},      {"end of", {T_WORD, ROLE_DURING}},
+    {"course of", {T_WORD, ROLE_DURING}},    {"is false", {T_WORD, ROLE_UNMEANT}},
+    {"is wrong", {T_WORD, ROLE_UNMEANT}},    {"is incorrect", {T_WORD, ROLE_UNMEANT}},
+    {"is not true", {T_WORD, ROLE_UNMEANT}},
 };
 
 static const struct unit units[] = {
@@ -187,8 +218,8 @@ static const struct unit units[] = {
     {"¥ yuan yen 元", DIM_OTHER(4), "1"},
     {"₹ rupee rupees", DIM_OTHER(5), "1"},
     {"£ \\pounds", DIM_MASS, "453.59237"}, /* so that £5 is "5 pounds" */
-    {"am a.m", DIM_OTHER(6), "1"},
-    {"pm p.m", DIM_OTHER(7), "1"},
+    {"am a.m", DIM_BEFORE_NOON, "1"},
+    {"pm p.m", DIM_AFTER_NOON, "1"},
     {"c celsius", DIM_OTHER(8), "1"},
     {"f fahrenheit", DIM_OTHER(9), "1"},
     {"rad radian radians", DIM_OTHER(10), "1"},
@@ -252,9 +283,32 @@ const struct meaning *vocabulary_find(const char *text, size_t length)
     return g_hash_table_lookup(spelling_index(), key);
 }
 
+const struct meaning *vocabulary_find_phrase(const char *text, size_t *length)
+{
+    gunichar initial = g_unichar_tolower(g_utf8_get_char(text));
+    size_t skip = g_utf8_next_char(text) - text;
+    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
+        const char *phrase = phrases[i].spellings;
+        if (phrase[skip] != text[skip] || g_utf8_get_char(phrase) != initial)
+            continue;
+        size_t size = strlen(phrase);
+        if (strncmp(phrase + skip, text + skip, size - skip) == 0 &&
+            !g_unichar_isalpha(g_utf8_get_char(text + size))) {
+            *length = size;
+            return &phrases[i].meaning;
+        }
+    }
+    return NULL;
+}
+
 const struct unit *vocabulary_unit(int code)
 {
     return &units[code];
+}
+
+int64_t vocabulary_dimension(const struct token *token)
+{
+    return token->kind == T_UNIT ? units[token->code].dimension : 0;
 }
 
 bool vocabulary_is_smaller_part(const struct token *unit, const struct token *next)
@@ -264,52 +318,4 @@ bool vocabulary_is_smaller_part(const struct token *unit, const struct token *ne
     const struct unit *large = &units[unit->code], *small = &units[next[1].code];
     return large->dimension == small->dimension &&
            g_ascii_strtod(large->size, NULL) > g_ascii_strtod(small->size, NULL);
-}
-
-static int64_t number_word(const struct token *token)
-{
-    static const struct {
-        const char *word;
-        int value;
-    } words[] = {
-        {"zero", 0},     {"one", 1},      {"two", 2},        {"three", 3},     {"four", 4},
-        {"five", 5},     {"six", 6},      {"seven", 7},      {"eight", 8},     {"nine", 9},
-        {"ten", 10},     {"eleven", 11},  {"twelve", 12},    {"thirteen", 13}, {"fourteen", 14},
-        {"fifteen", 15}, {"sixteen", 16}, {"seventeen", 17}, {"eighteen", 18}, {"nineteen", 19},
-        {"twenty", 20},  {"thirty", 30},  {"forty", 40},     {"fifty", 50},    {"sixty", 60},
-        {"seventy", 70}, {"eighty", 80},  {"ninety", 90},    {"零", 0},        {"一", 1},
-        {"二", 2},       {"两", 2},       {"三", 3},         {"四", 4},        {"五", 5},
-        {"六", 6},       {"七", 7},       {"八", 8},         {"九", 9},        {"十", 10},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        if (strlen(words[i].word) == (size_t)token->length &&
-            g_ascii_strncasecmp(words[i].word, token->text, token->length) == 0)
-            return words[i].value;
-    return -1;
-}
-
-int64_t vocabulary_spelled_number(const struct token *tokens, int count)
-{
-    /* Both languages say a small number and then what it counts: "two hundred", 二十. */
-    int64_t total = 0, small = 0;
-    if (count == 0 || count > 12 || number_word(tokens) < 0)
-        return -1;
-    for (const struct token *token = tokens; token < tokens + count; token++) {
-        int64_t value = number_word(token);
-        if (token->kind == T_SCALE || (value == 10 && small > 0)) {
-            int64_t scale = 1;
-            for (int i = 0; i < (value == 10 ? 1 : token->code); i++)
-                scale *= 10;
-            int64_t counted = total < scale ? total + small : small;
-            if (counted > 9999)
-                return -1;
-            total = (total < scale ? 0 : total) + counted * scale;
-            small = 0;
-        } else if (value >= 0 && (small == 0 || (small % 10 == 0 && value < 10))) {
-            small += value;
-        } else if (!token_is(token, T_SIGN, '-')) {
-            return -1;
-        }
-    }
-    return total + small;
 }

@@ -21,6 +21,8 @@ struct meaning {
 /* Units that convert to nothing else, such as currencies, count up from here. */
 #define DIM_OTHER(n) (DIMENSION(6) * (n))
 #define DIM_DOLLARS DIM_OTHER(1)
+#define DIM_BEFORE_NOON DIM_OTHER(6)
+#define DIM_AFTER_NOON DIM_OTHER(7)
 
 struct unit {
     const char *spellings;
@@ -31,10 +33,13 @@ struct unit {
 /* What a command, symbol or word means, or NULL. Words match in any case. */
 const struct meaning *vocabulary_find(const char *text, size_t length);
 
+/* What the phrase of several words at `text` means, or NULL. If there is one, sets `length`. */
+const struct meaning *vocabulary_find_phrase(const char *text, size_t *length);
+
 const struct unit *vocabulary_unit(int code);
+
+/* The dimension of a unit; 0 for any other token. */
+int64_t vocabulary_dimension(const struct token *token);
 
 /* Whether `next` starts the second part of a measure, as in "2 hours 30 minutes". */
 bool vocabulary_is_smaller_part(const struct token *unit, const struct token *next);
-
-/* The value of a number that is spelled out in English or Chinese, or -1. */
-int64_t vocabulary_spelled_number(const struct token *tokens, int count);

@@ -11,7 +11,8 @@ enum { GOLD, PREDICTION, EQUAL };
 static void each_case(bool (*visit)(const char *gold, const char *prediction, bool equal))
 {
     static const char *const files[] = {TESTS_DIR "/data/answers.jsonl",
-                                        TESTS_DIR "/data/answers_more.jsonl"};
+                                        TESTS_DIR "/data/answers_more.jsonl",
+                                        TESTS_DIR "/data/answers_styles.jsonl"};
     static const char *const columns[] = {"gold", "prediction", "equal", NULL};
     const struct records_options options = {.columns = columns};
     g_autoptr(GString) misses = g_string_new(NULL);

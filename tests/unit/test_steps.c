@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "base/records.h"
 #include "support/test.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ponder_false_steps, ponder_false_steps_free)
@@ -64,6 +65,27 @@ static void false_steps_are_reported_with_their_right_values(void **state)
         if (strcmp(found, cases[i][1]) != 0)
             g_string_append_printf(misses, "\n%s: %s", cases[i][0], found);
     }
+    assert_string_equal(misses->str, "");
+}
+
+static void worked_steps_are_judged_as_labelled(void **state)
+{
+    (void)state;
+    enum { TEXT, SOUND };
+    static const char *const columns[] = {"text", "sound", NULL};
+    ponder_error err;
+    g_autoptr(records) reader = records_open(TESTS_DIR "/data/steps.jsonl",
+                                             &(struct records_options){.columns = columns}, &err);
+    assert_ok(reader, &err);
+    g_autoptr(GString) misses = g_string_new(NULL);
+    int count = 0;
+    for (; records_next(reader); count++) {
+        g_autofree char *found = false_steps_of(records_text(reader, TEXT));
+        if ((*found == '\0') != json_is_true(records_value(reader, SOUND)))
+            g_string_append_printf(misses, "\n%s", records_text(reader, TEXT));
+    }
+    assert_ok(records_finish(reader, &err), &err);
+    assert_true(count >= 100);
     assert_string_equal(misses->str, "");
 }
 
@@ -170,6 +192,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(false_steps_are_reported_with_their_right_values),
         cmocka_unit_test(sound_steps_are_left_alone),
+        cmocka_unit_test(worked_steps_are_judged_as_labelled),
         cmocka_unit_test(a_random_sum_is_flagged_exactly_when_its_result_is_changed),
         cmocka_unit_test(a_solution_past_the_limit_is_refused),
     };
