@@ -8,8 +8,8 @@
 
 #include "base/results.h"
 
-#define SOLVE_TRACE TESTS_DIR "/data/page/solve.json"
-#define ASK_TRACE TESTS_DIR "/data/page/ask.json"
+static const char SOLVE_TRACE[] = TESTS_DIR "/data/page/solve.json";
+static const char ASK_TRACE[] = TESTS_DIR "/data/page/ask.json";
 #define STORED "<script type=\"application/json\" id=\"trace\">"
 
 static char *read_file(const char *path)
