@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -16,6 +17,8 @@ bool field_string(const json_t *object, const char *name, const char **value, po
     const json_t *member = field_get(object, name);
     if (member && !json_is_string(member))
         return error_set(err, PONDER_ERROR_INPUT, "\"%s\" must be a string", name);
+    if (member && strlen(json_string_value(member)) != json_string_length(member))
+        return error_set(err, PONDER_ERROR_INPUT, "\"%s\" holds \\u0000", name);
     if (member)
         *value = json_string_value(member);
     return true;

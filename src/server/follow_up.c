@@ -11,6 +11,11 @@
 #define ANSWER_BYTES 200
 #define RESTATED_TOKENS 96
 
+/* A name or a number. The capital of a first word says nothing. */
+#define NAME "(?<=.)\\b\\p{Lu}\\w+|\\d+"
+/* Longer than "there" and the other words that a restatement is meant to replace. */
+#define LONG_WORD "\\w{6,}"
+
 #define RESTATING(turns, question) turns "Next question: " question
 #define TURN(question, answer) "Question: " question "\nAnswer: " answer "\n"
 
@@ -94,15 +99,14 @@ char *follow_up_problem(const GArray *earlier, const char *problem)
     return g_string_free(text, FALSE);
 }
 
-/* Whether each name and number in `text` also stands in `other`. The first word does not count,
- * as its capital says nothing. */
-static bool names_are_in(const char *text, const char *other)
+/* Whether all that `pattern` captures in `text` also stands in `other`, in any letter case. */
+static bool words_are_in(const char *pattern, const char *text, const char *other)
 {
     g_autofree char *folded = g_utf8_casefold(other, -1);
-    g_auto(GStrv) words = g_regex_split_simple("(?<=.)\\b(\\p{Lu}\\w+|\\d+)", text, 0, 0);
-    for (size_t i = 0; words[i] && words[i + 1]; i += 2) {
-        g_autofree char *name = g_utf8_casefold(words[i + 1], -1);
-        if (!strstr(folded, name))
+    g_auto(GStrv) pieces = g_regex_split_simple(pattern, text, 0, 0);
+    for (size_t i = 0; pieces[i] && pieces[i + 1]; i += 2) {
+        g_autofree char *word = g_utf8_casefold(pieces[i + 1], -1);
+        if (!strstr(folded, word))
             return false;
     }
     return true;
@@ -144,8 +148,9 @@ char *follow_up_question(ponder_model *model, const GArray *earlier, const char 
     char *restated = text_one_line(reply->cut_off ? "" : reply->text, SIZE_MAX);
     ponder_chat_result_free(reply);
 
-    /* A restatement that loses a name, or makes one up, would be searched as another question. */
-    if (*restated && names_are_in(line, restated) && names_are_in(restated, prompt))
+    /* A restatement that loses a key word or makes up a name would be another question. */
+    if (*restated && words_are_in("(" NAME "|" LONG_WORD ")", line, restated) &&
+        words_are_in("(" NAME ")", restated, prompt))
         return restated;
     g_free(restated);
     return g_strdup_printf("%s (This follows: %s %s)", question, turn->task,

@@ -17,6 +17,9 @@
 #include "server/stream.h"
 
 #define META "io.modelcontextprotocol/"
+/* A message over the limit is still read up to this size, so that its refusal can carry its id. */
+#define MAX_LINE_BYTES (16 * (size_t)MAX_REQUEST_BYTES)
+#define TOO_LONG "the message is over the limit of 1 MiB"
 #define LIST_TTL_MS 3600000
 #define HEARTBEAT_SECONDS 5
 /* After the input ends, calls get this long to finish: enough for a quick one that was piped in. */
@@ -286,13 +289,14 @@ static json_t *answer_request(struct session *session, json_t *message, json_t *
 /* Returns the answer, or NULL if there is none for now. */
 static json_t *answer_line(struct session *session, const GString *line)
 {
-    if (line->len > MAX_REQUEST_BYTES)
-        return error_of(NULL, RPC_BAD_REQUEST, "the message is over the limit of 1 MiB", NULL);
+    if (line->len > MAX_LINE_BYTES)
+        return error_of(NULL, RPC_BAD_REQUEST, TOO_LONG, NULL);
     if (strspn(line->str, " \t\r") == line->len)
         return NULL;
-    g_autoptr(json_t) message = json_loadb(line->str, line->len, JSON_DECODE_ANY, NULL);
+    g_autoptr(json_t) message =
+        json_loadb(line->str, line->len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     if (!message)
-        return error_of(NULL, RPC_NOT_JSON, "the line is not JSON, or holds \\u0000", NULL);
+        return error_of(NULL, RPC_NOT_JSON, "the line is not JSON", NULL);
 
     json_t *id = json_object_get(message, "id");
     const json_t *params = field_get(message, "params");
@@ -304,6 +308,8 @@ static json_t *answer_line(struct session *session, const GString *line)
         return error_of(has_id ? id : NULL, RPC_BAD_REQUEST,
                         "a request is one object with a method, and a string or a number as its id",
                         NULL);
+    if (has_id && line->len > MAX_REQUEST_BYTES)
+        return error_of(id, RPC_BAD_REQUEST, TOO_LONG, NULL);
     if (has_id)
         return answer_request(session, message, id, method, params);
     if (g_str_equal(method, "notifications/cancelled"))
@@ -318,7 +324,7 @@ static void take_bytes(struct session *session, GString *line, const char *bytes
         if (*p == '\n') {
             send_message(session, answer_line(session, line));
             g_string_truncate(line, 0);
-        } else if (line->len <= MAX_REQUEST_BYTES) {
+        } else if (line->len <= MAX_LINE_BYTES) {
             g_string_append_c(line, *p);
         }
     }

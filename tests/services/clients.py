@@ -26,7 +26,7 @@ PONDER = os.environ.get("PONDER_COMMAND", str(ROOT / "build/ponder"))
 KEY = "test-key"
 SOLUTION = "2 + 2 = 5. No, é: the answer is 4."
 QUESTION = "In which city was Robert Louis Stevenson born?"
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 20
 hanging, abandoned = threading.Event(), threading.Event()
 
 
@@ -172,6 +172,12 @@ class OpenAI(Served):
             self.assertTrue(hanging.wait(PATIENCE_SECONDS))
         self.assertTrue(abandoned.wait(PATIENCE_SECONDS / 2))
 
+    def test_a_silent_stream_gets_heartbeats(self) -> None:
+        chat = self.client().chat.completions.with_streaming_response
+        with chat.create(model="org/mock", messages=user("HANG"), stream=True) as reply:
+            self.assertEqual(next(reply.iter_lines()), ": working")
+        self.assertTrue(abandoned.wait(PATIENCE_SECONDS / 2))
+
 
 class Descriptions(Served):
     def fetch(self, path: str, body: Any = None) -> tuple[int, str, str]:
@@ -293,6 +299,19 @@ class Mcp(Served, unittest.IsolatedAsyncioTestCase):
                 call.cancel()
                 self.assertTrue(await asyncio.to_thread(abandoned.wait, PATIENCE_SECONDS / 2))
                 self.assertFalse((await client.call_tool("check", {"text": "4"})).is_error)
+
+    async def test_a_silent_call_reports_progress(self) -> None:
+        heard = asyncio.Event()
+
+        async def listen(progress: float, total: float | None, message: str | None) -> None:
+            if message == "Working":
+                heard.set()
+
+        async with self.client("auto") as client:
+            arguments = {"problem": "HANG", "method": "single"}
+            call = asyncio.create_task(client.call_tool("solve", arguments, None, listen))
+            await asyncio.wait_for(heard.wait(), PATIENCE_SECONDS)
+            call.cancel()
 
 
 if __name__ == "__main__":

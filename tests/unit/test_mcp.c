@@ -127,8 +127,14 @@ static void each_kind_of_bad_message_has_its_error(void **state)
     expect(it, CALL("1", "search", "{'query':'a'}") "}}", "error.code", "-32602");
     expect(it, CALL("1", "solve", "{}") "}}", "result.content.0.text", "\"problem\" is missing");
     expect(it, CALL("1", "solve", "{'problem':'a','samples':65}") "}}", "result.isError", "true");
-    g_autofree char *long_line = g_strnfill(2 * MAX_REQUEST_BYTES, 'x');
-    expect(it, long_line, "error.message", "the message is over the limit of 1 MiB");
+    expect(it, CALL("1", "check", "{'text':'4\\u00005'}") "}}", "result.content.0.text",
+           "\"text\" holds \\u0000");
+    g_autofree char *long_call =
+        g_strdup_printf(CALL("7", "check", "{'text':'%*s'}") "}}", MAX_REQUEST_BYTES, "");
+    expect(it, long_call, "id", "7");
+    expect(it, long_call, "error.message", "the message is over the limit of 1 MiB");
+    g_autofree char *endless = g_strnfill(17 * (size_t)MAX_REQUEST_BYTES, 'x');
+    expect(it, endless, "error.message", "the message is over the limit of 1 MiB");
 
     it->model_missing = true;
     expect(it, SOLVE("1") "}}", "result.content.0.text", "no such model");

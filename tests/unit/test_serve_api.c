@@ -165,14 +165,16 @@ static void a_follow_up_question_is_restated_and_answered_with_sources(void **st
 
 static void a_restatement_that_changes_a_name_is_not_used(void **state)
 {
-    g_auto(served) it =
-        serve_with_base(state, scripted_model("Where was Mira Tolland born?", READ_QUILL,
-                                              "Who wrote Moonfall?", READ_QUILL));
+    g_auto(served) it = serve_with_base(
+        state, scripted_model("Where was Mira Tolland born?", READ_QUILL, "Who wrote Moonfall?",
+                              READ_QUILL, "Who wrote Moonfall?", READ_QUILL));
     json_decref(served_call(&it, CHAT, FOLLOW_UP("Where was she born?"), 200));
     assert_contains(scripted_call(it.service.model, 1)->prompt,
                     "Where was she born? (This follows: Who wrote Moonfall? Ada Venn)");
     json_decref(served_call(&it, CHAT, FOLLOW_UP("Where is Quill?"), 200));
     assert_contains(scripted_call(it.service.model, 3)->prompt, "Question: Where is Quill?");
+    json_decref(served_call(&it, CHAT, FOLLOW_UP("where was the author born"), 200));
+    assert_contains(scripted_call(it.service.model, 5)->prompt, "Question: where was the author");
 }
 
 static void responses_streams_the_items_that_it_ends_with(void **state)
