@@ -16,7 +16,7 @@ void gate_clear(struct gate *gate)
 
 bool gate_enter(struct gate *gate, struct ticket *ticket, ponder_error *err)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->lock);
     bool is_free = gate->running < gate->parallel;
     if (!is_free && gate->waiting.length >= gate->queue)
         return error_set(err, PONDER_ERROR_MODEL,
@@ -36,7 +36,7 @@ bool gate_wait(struct ticket *ticket, const ponder_cancel *cancel, ponder_error 
 {
     if (!ticket->gate)
         return true;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&ticket->gate->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&ticket->gate->lock);
     while (cancel_check(cancel, err)) {
         if (ticket->running)
             return true;
@@ -51,7 +51,7 @@ void gate_leave(struct ticket *ticket)
     struct gate *gate = g_steal_pointer(&ticket->gate);
     if (!gate)
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->lock);
     if (!ticket->running) {
         g_queue_unlink(&gate->waiting, &ticket->link);
     } else if (gate->waiting.length == 0) {
@@ -66,7 +66,7 @@ void gate_leave(struct ticket *ticket)
 
 void gate_count(struct gate *gate, guint *running, guint *waiting)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->lock);
     *running = gate->running;
     *waiting = gate->waiting.length;
 }

@@ -159,7 +159,7 @@ static bool refuse_draining(struct call *call)
 static bool enrol(struct call *call)
 {
     struct httpd *server = call->server;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     if (server->draining)
         return refuse_draining(call);
     call->fd =
@@ -281,7 +281,7 @@ static unsigned withdraw(struct call *call)
     if (call->worker)
         g_thread_join(call->worker);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     g_queue_unlink(&server->calls, &call->link);
     ponder_cancel_free(call->cancel);
     if (server->draining)
@@ -321,7 +321,7 @@ static gint64 time_in(double seconds)
 static void *watch_clients(void *data)
 {
     struct httpd *server = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     while (!server->stopped) {
         for (const GList *link = server->calls.head; link; link = link->next) {
             const struct call *call = link->data;
@@ -372,7 +372,7 @@ struct httpd *httpd_start(const struct service *service, int fd, const char *key
 static void wait_for_calls(struct httpd *server, double seconds)
 {
     gint64 deadline = time_in(seconds);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     while (server->calls.length > 0 && g_cond_wait_until(&server->changed, &server->lock, deadline))
         continue;
 }

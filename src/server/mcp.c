@@ -106,7 +106,7 @@ static json_t *error_of(json_t *id, int code, const char *message, json_t *data)
 /* Takes over `fields`, which may be NULL. */
 static void send_message(struct session *session, json_t *fields)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->writing);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->writing);
     if (fields)
         write_message(session, fields);
 }
@@ -115,7 +115,7 @@ static void send_message(struct session *session, json_t *fields)
 static void report(void *data, const char *line)
 {
     struct tool_call *call = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&call->session->writing);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&call->session->writing);
     if (!call->progress_token || call->withdrawn ||
         (!line && clock_seconds() < call->reported + HEARTBEAT_SECONDS))
         return;
@@ -132,7 +132,7 @@ static void report(void *data, const char *line)
 static ponder_model *open_model(struct tool_call *call, ponder_error *err)
 {
     struct session *session = call->session;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->opening);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->opening);
     if (!session->model && cancel_check(call->cancel, err)) {
         report(call, "Opening the model, which is downloaded the first time");
         session->model = session->options->open_model(session->options->data, session->cancel, err);
@@ -216,7 +216,7 @@ static json_t *call_tool(struct session *session, json_t *message, json_t *id, c
 
 static void cancel_call(struct session *session, const json_t *id)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->writing);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->writing);
     for (size_t i = 0; i < session->calls->len; i++) {
         struct tool_call *call = session->calls->pdata[i];
         if (json_equal(call->id, id)) {

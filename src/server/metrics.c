@@ -50,7 +50,7 @@ static struct tally *tally_of(GArray *tallies, const char *route, unsigned statu
 void metrics_count(struct metrics *metrics, const char *route, unsigned status, double seconds,
                    const ponder_usage *usage)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&metrics->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&metrics->lock);
     tally_of(metrics->tallies, route, status)->count++;
     if (!usage)
         return;
@@ -106,7 +106,7 @@ char *metrics_text(struct metrics *metrics, struct gate *gate)
     add_value(text, "requests_running", "gauge", "Requests that are using the model.", running);
     add_value(text, "requests_waiting", "gauge", "Requests in the queue.", waiting);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&metrics->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&metrics->lock);
     const ponder_usage *usage = &metrics->usage;
     add_requests(text, metrics->tallies);
     add_durations(text, metrics);

@@ -14,10 +14,11 @@ static bool read_request(struct exchange *exchange)
 
 static json_t *usage_json(const ponder_usage *usage)
 {
+    uint64_t total = usage->prompt_tokens + usage->completion_tokens;
     return json_pack("{sI sI sI s{sI}}", "prompt_tokens", (json_int_t)usage->prompt_tokens,
                      "completion_tokens", (json_int_t)usage->completion_tokens, "total_tokens",
-                     (json_int_t)(usage->prompt_tokens + usage->completion_tokens),
-                     "prompt_tokens_details", "cached_tokens", (json_int_t)usage->cached_tokens);
+                     (json_int_t)total, "prompt_tokens_details", "cached_tokens",
+                     (json_int_t)usage->cached_tokens);
 }
 
 static const char *finish_reason(const struct exchange *exchange)

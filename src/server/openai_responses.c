@@ -72,11 +72,12 @@ static json_t *begun_response(const struct exchange *exchange)
 
 static json_t *usage_json(const ponder_usage *usage)
 {
+    uint64_t total = usage->prompt_tokens + usage->completion_tokens;
     return json_pack("{sI s{sI si} sI s{si} sI}", "input_tokens", (json_int_t)usage->prompt_tokens,
                      "input_tokens_details", "cached_tokens", (json_int_t)usage->cached_tokens,
                      "cache_write_tokens", 0, "output_tokens", (json_int_t)usage->completion_tokens,
                      "output_tokens_details", "reasoning_tokens", 0, "total_tokens",
-                     (json_int_t)(usage->prompt_tokens + usage->completion_tokens));
+                     (json_int_t)total);
 }
 
 static json_t *whole(struct exchange *exchange)

@@ -38,7 +38,7 @@ void stream_free(struct stream *stream)
 
 void stream_write(struct stream *stream, const char *text)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
     g_string_append(stream->pending, text);
     stream->begun = true;
     g_cond_signal(&stream->changed);
@@ -55,14 +55,14 @@ void stream_event(struct stream *stream, const char *name, json_t *data)
 
 void stream_close(struct stream *stream)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
     stream->closed = true;
     g_cond_signal(&stream->changed);
 }
 
 bool stream_withdraw(struct stream *stream)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
     stream->closed = !stream->begun;
     g_cond_signal(&stream->changed);
     return stream->closed;
@@ -82,14 +82,14 @@ static void wait_for_bytes(struct stream *stream)
 
 bool stream_begin(struct stream *stream)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
     wait_for_bytes(stream);
     return stream->begun;
 }
 
 size_t stream_read(struct stream *stream, char *buffer, size_t size)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->lock);
     wait_for_bytes(stream);
     size_t n = MIN(size, stream->pending->len);
     memcpy(buffer, stream->pending->str, n);

@@ -194,6 +194,28 @@ static void the_time_limit_ends_a_request(void **state)
     assert_at(result, "stop", "timeout");
 }
 
+static void draining_ends_at_the_time_limit(void **state)
+{
+    (void)state;
+    struct steady steady = {.held = true};
+    g_auto(served) it =
+        served_start((struct service){steady_model(&steady), NULL, {1, 9, 1000, 1}}, NULL);
+    int fds[6];
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        fds[i] = served_send(&it, CHAT, PLAIN "}");
+    await_metric(&it, "ponder_requests_waiting 5");
+    httpd_stop(g_steal_pointer(&it.server));
+
+    int turned_away = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
+        g_auto(loopback_reply) reply = loopback_read(fds[i]);
+        close(fds[i]);
+        assert_in_range(reply.status, 503, 504);
+        turned_away += reply.status == 503;
+    }
+    assert_true(turned_away > 0);
+}
+
 static void answer_slowly(void *data, const struct mock_request *request, struct mock_reply *reply)
 {
     if (g_str_has_suffix(request->path, "/models")) {
@@ -266,6 +288,7 @@ int main(void)
         cmocka_unit_test(a_full_queue_answers_429_and_one_who_leaves_frees_a_place),
         cmocka_unit_test(a_client_that_leaves_stops_its_search),
         cmocka_unit_test(the_time_limit_ends_a_request),
+        cmocka_unit_test(draining_ends_at_the_time_limit),
         cmocka_unit_test(sigterm_finishes_the_requests_under_way_and_takes_no_more),
         cmocka_unit_test(ten_thousand_requests_with_a_tenth_broken_leave_nothing_behind),
     };
