@@ -101,7 +101,8 @@ FAMILIES: dict[str, dict[str, Any]] = {
         "special": QWEN_TOKENS,
         "added": ["<think>", "</think>"],
         "template": CHATML.replace(
-            "THINK", "{% if enable_thinking is false %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
+            "THINK",
+            "{% if enable_thinking is false %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}",
         ),
     },
 }

@@ -23,7 +23,12 @@ from transformers import PreTrainedTokenizerFast
 ROLES = ["system", "user", "assistant"]
 CHATS = [
     [(1, "What is 2 + 2?")],
-    [(0, "Be brief. "), (1, "\n Is Paris in France?\n"), (2, "Yes."), (1, "  北京是中国的首都吗? 12345")],
+    [
+        (0, "Be brief. "),
+        (1, "\n Is Paris in France?\n"),
+        (2, "Yes."),
+        (1, "  北京是中国的首都吗? 12345"),
+    ],
 ]
 TEMPLATES = {"llama3": ["llama3", "llama3_1", "llama3_2"], "qwen2": ["qwen2_5"], "qwen3": ["qwen3"]}
 PIECES = [

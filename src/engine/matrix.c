@@ -71,8 +71,9 @@ void matrix_read_row(const struct kernel *kernel, const struct matrix *matrix, s
         float scale = float_from_bfloat(((const uint16_t *)block)[row % PANEL_ROWS]);
         const uint8_t *bytes = block + BLOCK_SCALE_BYTES + row % PANEL_ROWS * 4;
         float values[GROUP_SIZE];
-        for (size_t i = 0; i < GROUP_SIZE; i++)
-            values[i] = (float)(bytes[i / 4 * STEP_BYTES + i % 4] - 128);
+        for (size_t step = 0; step < GROUP_SIZE / 4; step++)
+            for (size_t i = 0; i < 4; i++)
+                values[4 * step + i] = (float)(bytes[step * STEP_BYTES + i] - 128);
         kernel->hadamard(values);
         for (size_t i = 0; i < GROUP_SIZE && first + i < matrix->columns; i++)
             out[first + i] = values[i] * ROTATION_SIGNS[i] * scale;

@@ -76,7 +76,8 @@ static void write_weights(const char *folder, const char *type)
     if (!c.tied)
         add_tensor(&draft, "lm_head.weight", c.vocabulary, c.width, 0, 0.3);
     for (size_t i = 0; i < c.n_layers; i++) {
-        g_autofree char *prefix = draft.prefix = g_strdup_printf("model.layers.%zu.", i);
+        g_autofree char *prefix = g_strdup_printf("model.layers.%zu.", i);
+        draft.prefix = prefix;
         add_layer(&draft, &c);
     }
 

@@ -277,12 +277,14 @@ static void run_pass(struct scheduler *s)
 /* Waits until there is work, and returns false when the scheduler closes. */
 static bool take_arrivals(struct scheduler *s)
 {
-    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&s->mutex);
+    g_mutex_lock(&s->mutex);
     while (s->jobs.length == 0 && s->arrivals.length == 0 && !s->closing)
         g_cond_wait(&s->woken, &s->mutex);
     while (s->arrivals.length > 0)
         g_queue_push_tail_link(&s->jobs, g_queue_pop_head_link(&s->arrivals));
-    return !s->closing;
+    bool closing = s->closing;
+    g_mutex_unlock(&s->mutex);
+    return !closing;
 }
 
 static void *scheduler_main(void *data)
