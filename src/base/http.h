@@ -1,5 +1,5 @@
-/* The one HTTP client. Any number of threads may send through one at once: a single thread of its
- * own drives every transfer, so that they share kept-alive connections.
+/* The one HTTP client. Any number of threads may send through one at once: threads of its own
+ * drive the transfers, so that they share kept-alive connections.
  *
  *     g_autoptr(http_client) client = http_client_new();
  *     struct http_request request = {.url = url, .body = json, .bearer = key, .retries = 3};
@@ -34,8 +34,8 @@ struct http_request {
     const char *url;    /* http or https; a user:password@ in it is sent as Basic */
     const char *method; /* NULL for GET, or for POST if there is a body */
     const char *body;   /* sent as application/json, unless `headers` give a type */
-    const char *const
-        *headers;           /* "Name: value", NULL-terminated; no secrets: they are redirected */
+    /* "Name: value", NULL-terminated. They follow redirects, so put no secret in them. */
+    const char *const *headers;
     const char *bearer;     /* sent only to the scheme, host and port of `url` */
     const char *user_agent; /* NULL for "ponder/VERSION" */
 
@@ -52,7 +52,7 @@ struct http_request {
      * names. There is none once a sink has been given bytes. */
     int retries;
 
-    /* If set, it takes the body of a 2xx response piece by piece, on the client's thread, with the
+    /* If set, it takes the body of a 2xx response piece by piece, on a client's thread, with the
      * status and headers already filled. Returning false ends the transfer, which is no error. */
     bool (*sink)(void *data, const http_response *response, const char *bytes, size_t n);
     void *sink_data;

@@ -1,10 +1,11 @@
-/* The client's thread, which drives every transfer through one libcurl multi handle. A caller
- * sleeps until its transfer ends: the thread watches the clocks and the cancellations for all of
- * them, so a thousand waiting requests cost no wake-ups. */
+/* The client's threads, each of which drives a lane of transfers through one libcurl multi handle.
+ * A caller sleeps until its transfer ends: the thread watches the clocks and the cancellations for
+ * all of them, so a thousand waiting requests cost no wake-ups. */
 #include "base/http_transfer.h"
 
 #include <curl/curl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/cancel.h"
@@ -13,10 +14,15 @@
 
 #define CONNECT_TIMEOUT_MS 10000L
 #define MAX_HEADER_BYTES (1 << 20)
-#define MAX_IDLE_CONNECTIONS 4096L
+/* libcurl looks at every transfer and connection of a multi handle for each event on any of them,
+ * so a crowd is split into lanes. */
+#define LANE_TRANSFERS 64
+#define LANE_IDLE_CONNECTIONS 512L
+#define REPLY_BUFFER_BYTES (4L << 10)
 #define DOWNLOAD_BUFFER_BYTES (256L << 10)
 
-struct http_client {
+struct lane {
+    atomic_int transfers; /* waiting or running */
     CURLM *multi;
     GThread *thread;
     GQueue running; /* the thread's own */
@@ -24,6 +30,11 @@ struct http_client {
     GMutex lock;
     GQueue waiting;
     bool closing;
+};
+
+struct http_client {
+    GMutex lock;
+    GPtrArray *lanes;
 };
 
 enum ending { ENDED_BY_CURL, ENDED_BY_SINK, ENDED_BY_CANCEL, ENDED_BY_SILENCE, ENDED_BY_SIZE };
@@ -101,13 +112,14 @@ static size_t on_body(char *bytes, size_t size, size_t n, void *data)
     return transfer->ending == ENDED_BY_CURL ? n : 0;
 }
 
-/* ---- The client's thread ---- */
+/* ---- A lane's thread ---- */
 
 /* Taking an unfinished transfer from the multi handle closes its connection. */
-static void finish(http_client *client, struct transfer *transfer)
+static void finish(struct lane *lane, struct transfer *transfer)
 {
-    curl_multi_remove_handle(client->multi, transfer->easy);
-    g_queue_unlink(&client->running, &transfer->link);
+    curl_multi_remove_handle(lane->multi, transfer->easy);
+    g_queue_unlink(&lane->running, &transfer->link);
+    lane->transfers--;
     g_mutex_lock(&transfer->lock);
     transfer->done = true;
     g_cond_signal(&transfer->ended);
@@ -115,42 +127,42 @@ static void finish(http_client *client, struct transfer *transfer)
 }
 
 /* Returns false once the client is closing. */
-static bool start_waiting(http_client *client)
+static bool start_waiting(struct lane *lane)
 {
-    g_mutex_lock(&client->lock);
-    GQueue waiting = client->waiting;
-    g_queue_init(&client->waiting);
-    bool closing = client->closing;
-    g_mutex_unlock(&client->lock);
+    g_mutex_lock(&lane->lock);
+    GQueue waiting = lane->waiting;
+    g_queue_init(&lane->waiting);
+    bool closing = lane->closing;
+    g_mutex_unlock(&lane->lock);
 
     for (GList *link; (link = g_queue_pop_head_link(&waiting));) {
         struct transfer *transfer = link->data;
         transfer->last_byte_seconds = clock_seconds();
-        g_queue_push_tail_link(&client->running, link);
-        if (curl_multi_add_handle(client->multi, transfer->easy) != CURLM_OK) {
+        g_queue_push_tail_link(&lane->running, link);
+        if (curl_multi_add_handle(lane->multi, transfer->easy) != CURLM_OK) {
             transfer->code = CURLE_FAILED_INIT;
-            finish(client, transfer);
+            finish(lane, transfer);
         }
     }
     return !closing;
 }
 
-static void collect_ended(http_client *client)
+static void collect_ended(struct lane *lane)
 {
     int left = 0;
-    for (CURLMsg *message; (message = curl_multi_info_read(client->multi, &left));) {
+    for (CURLMsg *message; (message = curl_multi_info_read(lane->multi, &left));) {
         char *data = NULL;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &data);
         struct transfer *transfer = (struct transfer *)data;
         transfer->code = message->data.result;
-        finish(client, transfer);
+        finish(lane, transfer);
     }
 }
 
-static void end_overdue(http_client *client)
+static void end_overdue(struct lane *lane)
 {
     double now = clock_seconds();
-    for (GList *link = client->running.head; link;) {
+    for (GList *link = lane->running.head; link;) {
         struct transfer *transfer = link->data;
         link = link->next;
         if (cancel_state(transfer->cancel) != CANCEL_NONE)
@@ -159,13 +171,13 @@ static void end_overdue(http_client *client)
             transfer->ending = ENDED_BY_SILENCE;
         else
             continue;
-        finish(client, transfer);
+        finish(lane, transfer);
     }
 }
 
 static void *drive(void *data)
 {
-    http_client *client = data;
+    struct lane *lane = data;
 
     /* A write to a closed connection must fail, and not kill the program that we are part of. */
     sigset_t broken_pipe;
@@ -173,26 +185,46 @@ static void *drive(void *data)
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, NULL);
 
-    while (start_waiting(client)) {
+    while (start_waiting(lane)) {
         int running = 0;
-        curl_multi_perform(client->multi, &running);
-        collect_ended(client);
-        end_overdue(client);
-        curl_multi_poll(client->multi, NULL, 0, client->running.head ? CANCEL_POLL_MS : G_MAXINT,
-                        NULL);
+        curl_multi_perform(lane->multi, &running);
+        collect_ended(lane);
+        end_overdue(lane);
+        curl_multi_poll(lane->multi, NULL, 0, lane->running.head ? CANCEL_POLL_MS : G_MAXINT, NULL);
     }
     return NULL;
+}
+
+static struct lane *lane_new(void)
+{
+    struct lane *lane = g_new0(struct lane, 1);
+    g_mutex_init(&lane->lock);
+    lane->multi = curl_multi_init();
+    /* By default the pool shrinks with the load, and each burst would have to connect anew. */
+    curl_multi_setopt(lane->multi, CURLMOPT_MAXCONNECTS, LANE_IDLE_CONNECTIONS);
+    lane->thread = g_thread_new("ponder-http", drive, lane);
+    return lane;
+}
+
+static void lane_free(void *data)
+{
+    struct lane *lane = data;
+    g_mutex_lock(&lane->lock);
+    lane->closing = true;
+    g_mutex_unlock(&lane->lock);
+    curl_multi_wakeup(lane->multi);
+    g_thread_join(lane->thread);
+    curl_multi_cleanup(lane->multi);
+    g_mutex_clear(&lane->lock);
+    g_free(lane);
 }
 
 http_client *http_client_new(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    http_client *client = g_new0(http_client, 1);
+    http_client *client = g_new(http_client, 1);
     g_mutex_init(&client->lock);
-    client->multi = curl_multi_init();
-    /* By default the pool shrinks with the load, and each burst would have to connect anew. */
-    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, MAX_IDLE_CONNECTIONS);
-    client->thread = g_thread_new("ponder-http", drive, client);
+    client->lanes = g_ptr_array_new_with_free_func(lane_free);
     return client;
 }
 
@@ -200,12 +232,7 @@ void http_client_free(http_client *client)
 {
     if (!client)
         return;
-    g_mutex_lock(&client->lock);
-    client->closing = true;
-    g_mutex_unlock(&client->lock);
-    curl_multi_wakeup(client->multi);
-    g_thread_join(client->thread);
-    curl_multi_cleanup(client->multi);
+    g_ptr_array_unref(client->lanes);
     g_mutex_clear(&client->lock);
     g_free(client);
     curl_global_cleanup();
@@ -246,9 +273,9 @@ static void configure(struct transfer *transfer)
         curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
     else if (request->method)
         curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
-    if (request->uncompressed)
-        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, DOWNLOAD_BUFFER_BYTES);
-    else
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE,
+                     request->uncompressed ? DOWNLOAD_BUFFER_BYTES : REPLY_BUFFER_BYTES);
+    if (!request->uncompressed)
         curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
     /* What is meant for this machine does not go by way of http_proxy. */
     if (http_url_is_loopback(request->url))
@@ -269,14 +296,29 @@ static void configure(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 }
 
-static void submit_and_wait(http_client *client, struct transfer *transfer)
+/* Takes a place in the first lane with room, which has the most connections open. */
+static struct lane *join_lane(http_client *client)
 {
-    g_mutex_lock(&client->lock);
-    bool first = g_queue_is_empty(&client->waiting);
-    g_queue_push_tail_link(&client->waiting, &transfer->link);
-    g_mutex_unlock(&client->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&client->lock);
+    for (guint i = 0;; i++) {
+        if (i == client->lanes->len)
+            g_ptr_array_add(client->lanes, lane_new());
+        struct lane *lane = client->lanes->pdata[i];
+        if (lane->transfers < LANE_TRANSFERS) {
+            lane->transfers++;
+            return lane;
+        }
+    }
+}
+
+static void submit_and_wait(struct lane *lane, struct transfer *transfer)
+{
+    g_mutex_lock(&lane->lock);
+    bool first = g_queue_is_empty(&lane->waiting);
+    g_queue_push_tail_link(&lane->waiting, &transfer->link);
+    g_mutex_unlock(&lane->lock);
     if (first)
-        curl_multi_wakeup(client->multi);
+        curl_multi_wakeup(lane->multi);
 
     g_mutex_lock(&transfer->lock);
     while (!transfer->done)
@@ -330,7 +372,7 @@ enum transfer_result http_transfer(http_client *client, const struct http_reques
     g_mutex_init(&transfer.lock);
     g_cond_init(&transfer.ended);
     configure(&transfer);
-    submit_and_wait(client, &transfer);
+    submit_and_wait(join_lane(client), &transfer);
 
     char *location = NULL;
     curl_easy_getinfo(transfer.easy, CURLINFO_REDIRECT_URL, &location);
