@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/journal.h"
+#include "base/list.h"
 #include "base/usage_json.h"
 #include "model/backend.h"
 
@@ -41,11 +42,6 @@ static void hash_real(GChecksum *sum, double real)
 static void hash_text(GChecksum *sum, const char *text)
 {
     g_checksum_update(sum, (const guchar *)text, (gssize)strlen(text) + 1);
-}
-
-static size_t list_length(const char *const *list)
-{
-    return list ? g_strv_length((char **)list) : 0;
 }
 
 static void hash_list(GChecksum *sum, const char *const *list)

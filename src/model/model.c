@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/list.h"
 
 ponder_model *model_new(const struct backend *backend, void *self, const char *name,
                         const char *identity, size_t context_tokens)
@@ -20,11 +21,6 @@ void ponder_model_close(ponder_model *model)
     g_free(model->name);
     g_free(model->identity);
     g_free(model);
-}
-
-static size_t list_length(const char *const *list)
-{
-    return list ? g_strv_length((char **)list) : 0;
 }
 
 static bool check_request(const struct request *request, ponder_error *err)
