@@ -1,9 +1,13 @@
-/* A request to a server is blocking code of one or more round trips, so each runs on a thread of
- * its own, which sleeps nearly all the time. A permit for each bounds the requests in flight. */
+/* A request to a server is blocking code of one or more round trips, so each runs on a pooled
+ * thread, which sleeps nearly all the time. A permit for each bounds the requests in flight.
+ *
+ * Samples of one prompt are separate requests, never one with `n`: servers differ on it, and only a
+ * seed for each sample makes a run the same at any load. */
 #include "model/remote.h"
 
-#include <pthread.h>
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
@@ -14,20 +18,19 @@
 
 #define MAX_CONCURRENCY 16384
 #define SPARE_DESCRIPTORS 128
-#define BUSY_REQUESTS 64
-#define STACK_BYTES (1 << 20)
+#define USUAL_DESCRIPTORS 512
 
 struct remote {
     struct fleet *fleet;
     GAsyncQueue *permits;
-    int concurrency;
+    GThreadPool *threads;
     gguf_server *child; /* or NULL */
 };
 
 /* One call of model_run(). */
 struct batch {
-    struct remote *remote;
     ponder_cancel *cancel; /* the caller's, which the first failure also fires */
+    GAsyncQueue *ended;    /* of tasks */
     atomic_bool failed;
     ponder_error error;
 };
@@ -36,8 +39,6 @@ struct task {
     struct batch *batch;
     const struct request *request;
     struct reply *reply;
-    pthread_t thread;
-    bool on_thread;
 };
 
 static void fail_batch(struct batch *batch, const ponder_error *error)
@@ -48,74 +49,55 @@ static void fail_batch(struct batch *batch, const ponder_error *error)
     ponder_cancel_request(batch->cancel);
 }
 
-static void *run_task(void *data)
+static void run_task(void *data, void *self)
 {
+    struct remote *remote = self;
     struct task *task = data;
     struct batch *batch = task->batch;
     ponder_error error = {0};
     bool ok = (task->request->labels ? remote_score : remote_write)(
-        batch->remote->fleet, task->request, task->reply, batch->cancel, &error);
+        remote->fleet, task->request, task->reply, batch->cancel, &error);
     /* However many round trips it took, so that methods compare alike on every back end. */
     task->reply->usage.calls = ok || task->reply->usage.prompt_tokens > 0;
     if (ok)
         reply_finish(task->reply);
     else
         fail_batch(batch, &error);
-    g_async_queue_push(batch->remote->permits, batch->remote);
-    return NULL;
+    g_async_queue_push(remote->permits, remote);
+
+    /* The batch may be gone as soon as it hears of this. */
+    g_autoptr(GAsyncQueue) ended = g_async_queue_ref(batch->ended);
+    g_async_queue_push(ended, task);
 }
 
-static bool take_permit(struct batch *batch)
+static bool take_permit(struct remote *remote, struct batch *batch)
 {
     ponder_error error = {0};
     while (cancel_check(batch->cancel, &error))
-        if (g_async_queue_timeout_pop(batch->remote->permits, CANCEL_POLL_MS * 1000))
+        if (g_async_queue_timeout_pop(remote->permits, CANCEL_POLL_MS * 1000))
             return true;
     fail_batch(batch, &error);
     return false;
-}
-
-/* Samples are separate requests while that is cheap: each then has its own seed, and a server that
- * ignores `n` costs no second round trip. Under load they are one. Returns how many are done. */
-static size_t merge_samples(struct batch *batch, const struct request *requests,
-                            struct reply *replies, size_t n)
-{
-    struct remote *remote = batch->remote;
-    int64_t spare = g_async_queue_length(remote->permits);
-    bool busy = spare < (int64_t)n || remote->concurrency - spare >= BUSY_REQUESTS;
-    if (!busy || !remote_are_samples(requests, n) || !take_permit(batch))
-        return 0;
-    size_t n_done = 0;
-    ponder_error error = {0};
-    if (!remote_sample(remote->fleet, requests, replies, n, &n_done, batch->cancel, &error))
-        fail_batch(batch, &error);
-    g_async_queue_push(remote->permits, remote);
-    return n_done;
 }
 
 static bool run(void *self, const struct request *requests, struct reply *replies, size_t n,
                 const ponder_cancel *cancel, ponder_error *err)
 {
     g_autoptr(ponder_cancel) own_cancel = cancel_new_child(cancel, 0);
-    struct batch batch = {.remote = self, .cancel = own_cancel};
-    g_autofree struct task *tasks = g_new0(struct task, n);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-
-    for (size_t i = merge_samples(&batch, requests, replies, n); i < n && take_permit(&batch);
-         i++) {
-        struct task *task = &tasks[i];
-        *task = (struct task){.batch = &batch, .request = &requests[i], .reply = &replies[i]};
-        task->on_thread =
-            i + 1 < n && pthread_create(&task->thread, &attributes, run_task, task) == 0;
-        if (!task->on_thread)
-            run_task(task);
+    g_autoptr(GAsyncQueue) ended = g_async_queue_new();
+    struct batch batch = {.cancel = own_cancel, .ended = ended};
+    struct remote *remote = self;
+    g_autofree struct task *tasks = g_new(struct task, n);
+    size_t started = 0;
+    for (; started < n && take_permit(remote, &batch); started++) {
+        tasks[started] = (struct task){&batch, &requests[started], &replies[started]};
+        if (started + 1 < n)
+            g_thread_pool_push(remote->threads, &tasks[started], NULL);
+        else
+            run_task(&tasks[started], remote);
     }
-    for (size_t i = 0; i < n; i++)
-        if (tasks[i].on_thread)
-            pthread_join(tasks[i].thread, NULL);
-    pthread_attr_destroy(&attributes);
+    while (started--)
+        g_async_queue_pop(ended);
     return !batch.failed || error_copy(err, &batch.error);
 }
 
@@ -128,6 +110,7 @@ static size_t count_tokens(void *self, const struct message *messages, size_t n)
 static void close_remote(void *self)
 {
     struct remote *remote = self;
+    g_thread_pool_free(remote->threads, FALSE, TRUE);
     fleet_close(remote->fleet);
     gguf_stop(remote->child);
     g_async_queue_unref(remote->permits);
@@ -153,14 +136,27 @@ static int allowed_concurrency(int wanted)
     return MIN(wanted, (int)most);
 }
 
+/* Linux stops all of a process's threads that want a socket, for some milliseconds, each time that
+ * it doubles their table of descriptors. Grown before there are threads, it costs nothing. */
+static void reserve_descriptors(int concurrency)
+{
+    int highest = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC,
+                        allowed_concurrency(MAX(concurrency, USUAL_DESCRIPTORS)));
+    if (highest >= 0)
+        close(highest);
+}
+
 /* Takes over `fleet` and `child`. */
 static ponder_model *wrap(struct fleet *fleet, gguf_server *child, const char *name,
                           const char *identity, const ponder_model_options *options)
 {
     struct remote *remote = g_new(struct remote, 1);
     int concurrency = options->concurrency ? options->concurrency : fleet_slots(fleet);
-    *remote = (struct remote){fleet, g_async_queue_new(), allowed_concurrency(concurrency), child};
-    for (int i = remote->concurrency; i > 0; i--)
+    *remote = (struct remote){.fleet = fleet,
+                              .permits = g_async_queue_new(),
+                              .threads = g_thread_pool_new(run_task, remote, -1, FALSE, NULL),
+                              .child = child};
+    for (int i = allowed_concurrency(concurrency); i > 0; i--)
         g_async_queue_push(remote->permits, remote);
 
     size_t reported = fleet_context_tokens(fleet);
@@ -172,16 +168,15 @@ static ponder_model *wrap(struct fleet *fleet, gguf_server *child, const char *n
 
 ponder_model *remote_open(const ponder_model_options *options, ponder_error *err)
 {
+    reserve_descriptors(options->concurrency);
     struct fleet *fleet = fleet_open(options, err);
     if (!fleet)
         return NULL;
 
-    /* The first URL stands for all, so that a fleet can grow without losing its recorded replies.
-     */
+    /* The first URL stands for all, so that a fleet can grow and keep its recorded replies. */
     const struct server *first = fleet_first(fleet);
-    g_autofree char *url = http_url_display(options->urls[0]);
     g_autofree char *identity =
-        g_strjoin(" ", "remote", url, first->model, first->fingerprint, NULL);
+        g_strjoin(" ", "remote", fleet_name(fleet), first->model, first->fingerprint, NULL);
     return wrap(fleet, NULL, first->model, identity, options);
 }
 

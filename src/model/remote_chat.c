@@ -9,14 +9,12 @@
 #define THINKING_TOKENS 4096
 #define LEAST_CAP_TOKENS 16
 #define PADDING "a b c d e f g h i j k l m n o p\n"
+#define PADDING_TOKENS 16
 /* No context is so small that it would truncate a shorter prompt. */
 #define LEAST_CHECKED_TOKENS 256
 
 void completion_clear(completion *result)
 {
-    for (size_t i = 0; i < result->n_more; i++)
-        g_free(result->more[i].text);
-    g_free(result->more);
     g_free(result->text);
     json_decref(result->logprobs);
     *result = (completion){0};
@@ -37,9 +35,9 @@ static bool negotiate(struct server *server, struct query query, unsigned quirks
     if (quirks & QUIRK_THINKS)
         query.max_tokens += THINKING_TOKENS;
     for (;;) {
-        g_autoptr(json_t) request = wire_request(server, &query, quirks);
         g_autoptr(json_t) reply = NULL;
-        if (server_send(server, wire_path(server), request, &reply, call)) {
+        if (server_send(server, wire_path(server), wire_request(server, &query, quirks), &reply,
+                        call)) {
             call->transient = !wire_read(server, &query, reply, result, call->usage);
             if (call->transient)
                 return error_set(&call->error, PONDER_ERROR_MODEL,
@@ -57,7 +55,11 @@ static bool negotiate(struct server *server, struct query query, unsigned quirks
         }
         if (status == 413 || (status != 429 && wire_is_overflow(reply)))
             return overflow(call);
-        unsigned blamed = bad_request ? wire_blame(request, reply) : 0;
+        /* Some servers answer all that they dislike with a 500, but so does one that is unwell. */
+        if (!bad_request && status != 500 && status != 501)
+            return false;
+        g_autoptr(json_t) request = wire_request(server, &query, quirks);
+        unsigned blamed = wire_blame(request, reply, bad_request);
         if (!(blamed & ~quirks))
             return false;
         quirks |= blamed;
@@ -75,30 +77,57 @@ static bool count_prompt(struct server *server, const struct message *messages, 
     return ok;
 }
 
-/* A count that is low, or as round as the size of a context, proves nothing: tokenizers differ.
- * The proof is that words added to the oldest turn, which is the first to go, leave the count as
- * it was, though a shorter prompt does lower it. */
+/* The estimate is high, most of all for a short prompt, which few contexts could not hold. Such a
+ * one is given the benefit of the doubt, and spared a round trip. */
+static size_t percent_of_estimate(const struct query *query, size_t counted)
+{
+    size_t estimate = remote_estimate_prompt(query->messages, query->n_messages);
+    return (estimate < SHORT_PROMPT_TOKENS ? 150 : 100) * counted / estimate;
+}
+
+/* Whether the server's count of the prompt is low, as round as the size of a context, or more
+ * than it has shown that it can hold. */
+static bool may_be_truncated(const struct server *server, const struct query *query, size_t counted)
+{
+    unsigned least = server->least_token_percent;
+    bool is_round = counted > 500 && (counted + 1) % 512 <= 1;
+    bool is_untried = counted >= server->tried_tokens && !server->context_tokens &&
+                      !server->settings->context_tokens;
+    return counted > 0 && least > 0 &&
+           (is_round || is_untried || percent_of_estimate(query, counted) < least) &&
+           remote_estimate_prompt(query->messages, query->n_messages) >= LEAST_CHECKED_TOKENS;
+}
+
+/* Half as much again as `counted`, so that a growing dialogue is checked only a few times. */
+static char *pad(const char *text, size_t counted)
+{
+    GString *padded = g_string_new(PADDING);
+    for (size_t i = 0; i < counted / 2 / PADDING_TOKENS; i++)
+        g_string_append(padded, PADDING);
+    return g_string_free(g_string_append(padded, text), FALSE);
+}
+
+/* That proves nothing: tokenizers differ. The proof is that words added to the oldest turn, which
+ * is the first to go, leave the count as it was, though a shorter prompt does lower it. */
 static bool check_whole(struct server *server, const struct query *query, size_t counted,
                         struct call *call)
 {
-    size_t estimate = remote_estimate_prompt(query->messages, query->n_messages);
-    size_t percent = 100 * counted / estimate;
-    bool is_round = counted > 500 && (counted + 1) % 512 <= 1;
-    unsigned least = server->least_token_percent;
-    if (counted == 0 || least == 0 || estimate < LEAST_CHECKED_TOKENS ||
-        (percent >= least && !is_round))
-        return true;
-
     g_autofree struct message *padded =
         g_memdup2(query->messages, query->n_messages * sizeof *padded);
     struct message *oldest = &padded[query->n_messages > 1 && padded[0].role == ROLE_SYSTEM];
-    g_autofree char *text = g_strconcat(PADDING, oldest->text, NULL);
+    g_autofree char *text = pad(oldest->text, counted);
     oldest->text = text;
     size_t longer = 0;
-    if (!count_prompt(server, padded, query->n_messages, query->prefill, &longer, call))
-        return call->error.status == PONDER_ERROR_CONTEXT; /* it refuses rather than truncates */
+    if (!count_prompt(server, padded, query->n_messages, query->prefill, &longer, call)) {
+        if (call->error.status != PONDER_ERROR_CONTEXT)
+            return false;
+        server->least_token_percent = 0; /* it refuses rather than truncates */
+        return true;
+    }
     if (longer != counted) {
-        server->least_token_percent = MIN(least, MAX(1, percent * 9 / 10));
+        server->tried_tokens = MAX(server->tried_tokens, MAX(longer, counted + 1));
+        size_t least = MAX(1, percent_of_estimate(query, counted) * 9 / 10);
+        server->least_token_percent = MIN(server->least_token_percent, (unsigned)least);
         return true;
     }
 
@@ -110,7 +139,7 @@ static bool check_whole(struct server *server, const struct query *query, size_t
         return true;
     }
     return error_set(
-        &call->error, PONDER_ERROR_CONTEXT,
+        &call->error, PONDER_ERROR_MODEL,
         "%s silently truncated a prompt to %zu tokens; give the server a longer "
         "context (for Ollama, OLLAMA_CONTEXT_LENGTH), or state its size with --context",
         server->shown, counted);
@@ -134,5 +163,15 @@ bool server_complete(struct server *server, const struct query *query, completio
     }
     /* Null content, or reasoning that never came to an end, is not an answer. */
     result->cut_off |= result->thought && !*result->text;
-    return check_whole(server, query, result->prompt_tokens, call);
+    size_t counted = result->prompt_tokens;
+    if (!may_be_truncated(server, query, counted))
+        return true;
+
+    /* One check may clear all the samples of a prompt. */
+    if (!server_lock_asking(server, call))
+        return false;
+    bool whole =
+        !may_be_truncated(server, query, counted) || check_whole(server, query, counted, call);
+    g_mutex_unlock(&server->asking);
+    return whole;
 }

@@ -4,11 +4,11 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/list.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 600
-/* A server that answers, if only to say that it is busy or loading, is worth more patience. */
-#define RETRIES_UNREACHABLE 3
-#define RETRIES_BUSY 7
+#define RETRIES 3
+#define PATIENT_RETRIES 7
 #define UNREACHABLE_SECONDS 30
 #define MAX_AFFINITIES 65536
 
@@ -24,6 +24,7 @@ struct fleet {
     struct member *members;
     size_t n_members;
     struct server *first;
+    atomic_bool has_worked;
 
     GMutex lock;
     GHashTable *homes; /* from an affinity to its member */
@@ -78,6 +79,7 @@ static void release_member(struct fleet *fleet, struct member *member, bool ok,
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
     member->in_flight--;
+    fleet->has_worked = fleet->has_worked || ok;
     if (ok)
         member->shunned_until = 0;
     else if (call->transient)
@@ -97,10 +99,13 @@ static bool give_up(const struct call *call, size_t n_servers, ponder_error *err
                      call->attempt + 1, others);
 }
 
-static bool is_worth_retrying(const struct call *call, int retries_unreachable)
+/* A server that is busy or loading, or that has worked before, is worth more patience than one
+ * that is gone or has only ever failed. */
+static bool is_worth_retrying(const struct fleet *fleet, const struct call *call)
 {
-    bool unreachable = call->error.status == PONDER_ERROR_NETWORK;
-    return call->attempt < (unreachable ? retries_unreachable : RETRIES_BUSY) &&
+    bool busy = call->status == 429 || call->status == 503;
+    bool patient = call->error.status != PONDER_ERROR_NETWORK && (busy || fleet->has_worked);
+    return call->attempt < (patient ? PATIENT_RETRIES : RETRIES) &&
            call->wait_seconds <= HTTP_MAX_RETRY_AFTER_SECONDS;
 }
 
@@ -123,7 +128,7 @@ bool fleet_run(struct fleet *fleet, uint64_t affinity, fleet_work *work, void *d
             if (answered != had_answer ? answered : call.wait_seconds <= hopeful.wait_seconds)
                 hopeful = call;
         }
-        if (!is_worth_retrying(&hopeful, RETRIES_UNREACHABLE))
+        if (!is_worth_retrying(fleet, &hopeful))
             return give_up(&hopeful, fleet->n_members, err);
         if (!cancel_sleep(cancel, hopeful.wait_seconds, err))
             return false;
@@ -197,7 +202,7 @@ static bool meet_servers(struct fleet *fleet, const ponder_cancel *cancel, ponde
             return settle_model(fleet, err);
         if (!failure.transient)
             return error_copy(err, &failure.error);
-        if (!is_worth_retrying(&failure, 0))
+        if (failure.error.status == PONDER_ERROR_NETWORK || !is_worth_retrying(fleet, &failure))
             return give_up(&failure, fleet->n_members, err);
         if (!cancel_sleep(cancel, failure.wait_seconds, err))
             return false;
@@ -206,9 +211,13 @@ static bool meet_servers(struct fleet *fleet, const ponder_cancel *cancel, ponde
 
 struct fleet *fleet_open(const ponder_model_options *options, ponder_error *err)
 {
-    for (const char *const *url = options->urls; *url; url++)
-        if (!http_url_check(*url, err))
+    size_t n = list_length(options->urls);
+    g_auto(GStrv) urls = g_new0(char *, n + 1);
+    for (size_t i = 0; i < n; i++) {
+        urls[i] = server_base_url(options->urls[i], err);
+        if (!urls[i])
             return NULL;
+    }
 
     struct fleet *fleet = g_new0(struct fleet, 1);
     fleet->settings = (struct server_settings){
@@ -221,10 +230,10 @@ struct fleet *fleet_open(const ponder_model_options *options, ponder_error *err)
     };
     g_mutex_init(&fleet->lock);
     fleet->homes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    fleet->n_members = g_strv_length((char **)options->urls);
-    fleet->members = g_new0(struct member, fleet->n_members);
-    for (size_t i = 0; i < fleet->n_members; i++)
-        server_init(&fleet->members[i].server, options->urls[i], &fleet->settings);
+    fleet->n_members = n;
+    fleet->members = g_new0(struct member, n);
+    for (size_t i = 0; i < n; i++)
+        server_init(&fleet->members[i].server, urls[i], &fleet->settings);
 
     if (meet_servers(fleet, options->cancel, err))
         return fleet;
@@ -243,6 +252,11 @@ void fleet_close(struct fleet *fleet)
     g_mutex_clear(&fleet->lock);
     g_free(fleet->members);
     g_free(fleet);
+}
+
+const char *fleet_name(const struct fleet *fleet)
+{
+    return fleet->members[0].server.shown;
 }
 
 struct server *fleet_first(struct fleet *fleet)

@@ -10,6 +10,9 @@ struct fleet;
 struct fleet *fleet_open(const ponder_model_options *options, ponder_error *err);
 void fleet_close(struct fleet *fleet);
 
+/* The first URL, however it was spelled and whether or not it answered. It holds no secret. */
+const char *fleet_name(const struct fleet *fleet);
+
 /* The first server that answered when the fleet opened. */
 struct server *fleet_first(struct fleet *fleet);
 

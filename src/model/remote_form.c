@@ -86,12 +86,41 @@ static instructed instruct(const struct request *request, const char *written, G
     return (instructed){messages, n, g_string_free(instruction, FALSE)};
 }
 
+static bool has_line_break(const char *const *choices)
+{
+    for (; *choices; choices++)
+        if (strchr(*choices, '\n'))
+            return true;
+    return false;
+}
+
+static void append_form(GString *form, const struct segment *segments, size_t n);
+
+/* Choices that span lines would be unreadable in a row, so each is shown as an ending of its own,
+ * from the start of the line. */
+static void append_endings(GString *form, const struct segment *segments, size_t n)
+{
+    const char *line_break = strrchr(form->str, '\n');
+    g_autofree char *line = g_strdup(line_break + 1);
+    for (size_t i = 0; segments->choices[i]; i++) {
+        if (i)
+            g_string_append_printf(form, "\n\nOr end it with:\n%s", line);
+        g_string_append(form, segments->choices[i]);
+        if (!segments->ends_reply || !segments->ends_reply[i])
+            append_form(form, segments + 1, n - 1);
+    }
+}
+
 static void append_form(GString *form, const struct segment *segments, size_t n)
 {
     for (const struct segment *segment = segments; segment < segments + n; segment++) {
         if (segment->kind == SEGMENT_LITERAL) {
             g_string_append(form, segment->literal);
             continue;
+        }
+        if (segment->kind == SEGMENT_CHOICE && has_line_break(segment->choices)) {
+            append_endings(form, segment, (size_t)(segments + n - segment));
+            return;
         }
         if (!g_ascii_isspace(form->str[form->len - 1]))
             g_string_append_c(form, ' ');
@@ -129,9 +158,10 @@ instructed instruct_choice(const struct request *request, const char *written,
 {
     GString *text = g_string_new(*written ? "Which of these comes next in your message?\n"
                                           : "Choose one of these:\n");
+    const char *gap = has_line_break(choices) ? "\n\n" : "\n";
     for (; *choices; choices++) {
         g_autofree char *choice = g_strstrip(g_strdup(*choices));
-        g_string_append_printf(text, "%s\n", choice);
+        g_string_append_printf(text, "%s%s", choice, gap);
     }
     g_string_append(text, as_json ? "Reply with {\"choice\": \"...\"} and nothing else."
                                   : "Reply with that and nothing else.");

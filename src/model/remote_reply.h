@@ -9,14 +9,6 @@ bool remote_write(struct fleet *fleet, const struct request *request, struct rep
 bool remote_score(struct fleet *fleet, const struct request *request, struct reply *reply,
                   const ponder_cancel *cancel, ponder_error *err);
 
-/* Whether the requests are samples of one free text, which one request with `n` can ask for. */
-bool remote_are_samples(const struct request *requests, size_t n);
-
-/* Asks for them in that way, and finishes the first `*n_done`: the server may give fewer, or none.
- */
-bool remote_sample(struct fleet *fleet, const struct request *requests, struct reply *replies,
-                   size_t n, size_t *n_done, const ponder_cancel *cancel, ponder_error *err);
-
 /* The slow way to a choice: a question of its own about what follows `written`. Sets `choice` to
  * SIZE_MAX if the model names none. */
 bool remote_pick(struct server *server, const struct request *request, const char *written,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/list.h"
 #include "model/remote_form.h"
 #include "model/remote_text.h"
 
@@ -158,7 +159,7 @@ bool remote_score(struct fleet *fleet, const struct request *request, struct rep
     size_t shared = shared_words(request->labels);
     g_string_append_len(written, request->labels[0], (gssize)shared);
 
-    size_t n_labels = g_strv_length((char **)request->labels);
+    size_t n_labels = list_length(request->labels);
     g_auto(GStrv) labels = g_new0(char *, n_labels + 1);
     for (size_t i = 0; i < n_labels; i++)
         labels[i] = g_strstrip(g_strdup(request->labels[i] + shared));

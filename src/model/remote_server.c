@@ -5,6 +5,7 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "model/remote_body.h"
 #include "model/remote_wire.h"
 
 #define LIST_TIMEOUT_SECONDS 30
@@ -13,18 +14,34 @@
 #define OLLAMA_SLOTS 4
 #define LEAST_TOKEN_PERCENT 55
 
-void server_init(struct server *server, const char *url, const struct server_settings *settings)
+char *server_base_url(const char *typed, ponder_error *err)
 {
-    /* People paste a bare host, or the whole endpoint, as often as the base. */
+    g_autofree char *given = g_strstrip(g_strdup(typed));
+    g_autofree char *plain = g_strconcat("http://", given, NULL);
+    /* For another machine, a guess of http would send the key and the text unencrypted. */
+    const char *url = !strstr(given, "://") && http_url_is_loopback(plain) ? plain : given;
+    if (!http_url_check(url, err))
+        return NULL;
+
     g_autofree char *path = http_url_path(url);
-    bool bare = !*path;
+    if (!*path)
+        return http_url_with_path(url, "/v1");
+    char *version = g_strrstr(path, "/v1/");
     if (g_str_has_suffix(path, "/chat/completions"))
         path[strlen(path) - strlen("/chat/completions")] = '\0';
+    else if (version &&
+             (g_str_equal(version, "/v1/models") || g_str_equal(version, "/v1/completions")))
+        version[strlen("/v1")] = '\0';
+    return http_url_with_path(url, path);
+}
 
+void server_init(struct server *server, const char *url, const struct server_settings *settings)
+{
     *server = (struct server){.settings = settings,
-                              .url = http_url_with_path(url, bare ? "/v1" : path),
+                              .url = g_strdup(url),
                               .slots = DEFAULT_SLOTS,
-                              .least_token_percent = LEAST_TOKEN_PERCENT};
+                              .least_token_percent = LEAST_TOKEN_PERCENT,
+                              .tried_tokens = SHORT_PROMPT_TOKENS};
     server->shown = http_url_display(server->url);
     g_mutex_init(&server->asking);
 }
@@ -59,24 +76,6 @@ static char *endpoint_url(const struct server *server, const char *path)
     return http_url_with_path(server->url, whole);
 }
 
-static json_t *parse_reply(const http_response *response)
-{
-    /* A reply that is cut off inside a character comes from some servers as it is. */
-    g_autofree char *text = g_utf8_make_valid(response->body->str, (gssize)response->body->len);
-    return json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-}
-
-/* The error in a reply, in any of the places where servers put it, or NULL. */
-static const json_t *find_error(const json_t *reply)
-{
-    if (g_strcmp0(json_get_string(reply, "object"), "error") == 0)
-        return reply;
-    const json_t *error = json_object_get(reply, "error");
-    if (json_object_size(error) == 0 && json_string_length(error) == 0)
-        error = json_object_get(json_array_get(json_object_get(reply, "choices"), 0), "error");
-    return json_object_size(error) || json_string_length(error) ? error : NULL;
-}
-
 static const char *advice(const struct server *server, long status, bool is_json)
 {
     if (status == 401 || status == 403)
@@ -86,14 +85,15 @@ static const char *advice(const struct server *server, long status, bool is_json
     return "";
 }
 
-bool server_send(const struct server *server, const char *path, const json_t *body, json_t **reply,
+bool server_send(const struct server *server, const char *path, json_t *body, json_t **reply,
                  struct call *call)
 {
     const struct server_settings *settings = server->settings;
     g_autofree char *url = endpoint_url(server, path);
     g_autofree char *text = body ? json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(12)) : NULL;
+    json_decref(body); /* the tree is several times the size of the text, and the wait is long */
     double seconds =
-        body ? settings->timeout_seconds : MIN(settings->timeout_seconds, LIST_TIMEOUT_SECONDS);
+        text ? settings->timeout_seconds : MIN(settings->timeout_seconds, LIST_TIMEOUT_SECONDS);
     struct http_request request = {.url = url,
                                    .body = text,
                                    .bearer = settings->api_key,
@@ -102,10 +102,10 @@ bool server_send(const struct server *server, const char *path, const json_t *bo
     g_auto(http_response) response = {0};
     bool sent = http_send(settings->client, &request, &response, call->cancel, &call->error);
     call->status = sent ? response.status : 0;
-    *reply = sent ? parse_reply(&response) : NULL;
+    *reply = sent ? remote_parse_body(&response) : NULL;
     call->wait_seconds = http_retry_seconds(&response, call->attempt);
     call->transient = !sent && call->error.status == PONDER_ERROR_NETWORK && !response.location;
-    const json_t *error = find_error(*reply);
+    const json_t *error = remote_find_error(*reply);
     if (!sent || (call->status == 200 && json_is_object(*reply) && !error))
         return sent;
 
@@ -115,6 +115,10 @@ bool server_send(const struct server *server, const char *path, const json_t *bo
         call->status = code >= 400 && code < 600 ? (long)code : 500;
     call->transient =
         http_is_transient(call->status) && !strstr(response.body->str, "insufficient_quota");
+    if (error) { /* it may have been one event among many */
+        g_autofree char *dumped = json_dumps(*reply, JSON_COMPACT);
+        g_string_assign(response.body, dumped);
+    }
     http_refusal(&request, &response, PONDER_ERROR_MODEL, &call->error);
     return error_set(&call->error, PONDER_ERROR_MODEL, "%s%s", call->error.message,
                      advice(server, call->status, *reply != NULL));
@@ -185,8 +189,7 @@ static bool study_ollama(struct server *server, struct call *call)
     if (!json_get_string(version, "version"))
         return true;
 
-    g_autoptr(json_t) load =
-        json_pack("{ss s[] sb}", "model", server->model, "messages", "stream", 0);
+    json_t *load = json_pack("{ss s[] sb}", "model", server->model, "messages", "stream", 0);
     if (server->settings->context_tokens)
         json_object_set_new(
             load, "options",
@@ -210,9 +213,14 @@ static bool study(struct server *server, struct call *call)
 {
     g_autoptr(json_t) reply = NULL;
     /* A server need not list its models, if the user names one. */
-    if (!server_send(server, "models", NULL, &reply, call) &&
-        (call->status == 0 || call->status == 401 || call->transient || !server->settings->model))
-        return false;
+    if (!server_send(server, "models", NULL, &reply, call)) {
+        if (call->status == 0 || call->status == 401 || (call->transient && call->status != 500))
+            return false;
+        if (!server->settings->model) {
+            call->transient = false;
+            return error_prefix(&call->error, "no list of models, so name one with -m");
+        }
+    }
     const json_t *list = json_is_array(reply) ? reply : json_object_get(reply, "data");
     if (!choose_model(server, list, call))
         return false;
@@ -241,7 +249,7 @@ static bool study(struct server *server, struct call *call)
     return true;
 }
 
-static bool lock_asking(struct server *server, struct call *call)
+bool server_lock_asking(struct server *server, struct call *call)
 {
     while (!g_mutex_trylock(&server->asking))
         if (!cancel_sleep(call->cancel, 0.005, &call->error))
@@ -253,7 +261,7 @@ bool server_identify(struct server *server, struct call *call)
 {
     if (server->known)
         return true;
-    if (!lock_asking(server, call))
+    if (!server_lock_asking(server, call))
         return false;
     bool known = server->known || study(server, call);
     server->known = known;
@@ -292,7 +300,7 @@ static bool try_prefill(struct server *server, struct call *call)
 bool server_can_prefill(struct server *server, bool *can, struct call *call)
 {
     if (server->prefill == PREFILL_UNKNOWN) {
-        if (!lock_asking(server, call))
+        if (!server_lock_asking(server, call))
             return false;
         bool tried = server->prefill != PREFILL_UNKNOWN || try_prefill(server, call);
         g_mutex_unlock(&server->asking);

@@ -7,6 +7,9 @@
 #include "base/json.h"
 #include "model/model.h"
 
+/* Nearly every context holds a prompt of fewer tokens than this. */
+#define SHORT_PROMPT_TOKENS 1000
+
 enum dialect { DIALECT_OPENAI, DIALECT_LLAMA_CPP, DIALECT_VLLM, DIALECT_SGLANG, DIALECT_OLLAMA };
 
 enum prefill {
@@ -30,8 +33,7 @@ enum quirk {
     QUIRK_NO_THINKING_SWITCH = 1 << 9,
     QUIRK_NO_SYSTEM_ROLE = 1 << 10,
     QUIRK_IGNORES_MAX_TOKENS = 1 << 11,
-    QUIRK_NO_N = 1 << 12,
-    QUIRK_THINKS = 1 << 13, /* it reasons before it replies, and will not be told not to */
+    QUIRK_THINKS = 1 << 12, /* it reasons before it replies, and will not be told not to */
 };
 
 /* What the servers of one model share. */
@@ -61,6 +63,7 @@ struct server {
     atomic_uint quirks;
     atomic_bool omits_logprobs;      /* it did so the last time that it was asked for them */
     atomic_uint least_token_percent; /* a smaller share of our estimate may be a truncation */
+    atomic_size_t tried_tokens; /* so may a count as high as this, if the context is not known */
 };
 
 /* One attempt at a piece of work on one server. */
@@ -88,18 +91,15 @@ struct query {
     double top_p;
     uint64_t seed;
     bool logprobs;
-    size_t n_more; /* further samples to ask for; fewer may come */
 };
 
-typedef struct completion {
-    char *text;              /* without the prefill and any reasoning; never NULL after a success */
-    bool cut_off;            /* the model had not finished */
-    bool thought;            /* it reasoned first */
-    size_t tokens;           /* of `text` alone, estimated if need be */
-    size_t prompt_tokens;    /* 0 if the server does not say */
-    json_t *logprobs;        /* an array of {token, top_logprobs: [{token, logprob}]}, or NULL */
-    struct completion *more; /* the further samples, with `text`, `cut_off` and `thought` */
-    size_t n_more;
+typedef struct {
+    char *text;           /* without the prefill and any reasoning; never NULL after a success */
+    bool cut_off;         /* the model had not finished */
+    bool thought;         /* it reasoned first */
+    size_t tokens;        /* of `text` alone, estimated if need be */
+    size_t prompt_tokens; /* 0 if the server does not say */
+    json_t *logprobs;     /* an array of {token, top_logprobs: [{token, logprob}]}, or NULL */
 } completion;
 
 void completion_clear(completion *result);
@@ -107,12 +107,19 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(completion, completion_clear)
 
 /* ---- remote_server.c ---- */
 
-/* `url` must have passed http_url_check(). Nothing is sent yet. */
+/* The URL up to and including /v1, from one as people type it: a bare host, a whole endpoint, or
+ * this machine with no scheme. */
+char *server_base_url(const char *typed, ponder_error *err);
+
+/* `url` is from server_base_url(). Nothing is sent yet. */
 void server_init(struct server *server, const char *url, const struct server_settings *settings);
 void server_clear(struct server *server);
 
 /* Asks the server what it is and what it serves, unless that is known. All below need it. */
 bool server_identify(struct server *server, struct call *call);
+
+/* Takes `asking`, unless the call is cancelled first. */
+bool server_lock_asking(struct server *server, struct call *call);
 
 const char *server_software(const struct server *server);
 
@@ -124,13 +131,15 @@ bool server_can_force(const struct server *server);
 
 /* Sends `body`, or a GET if that is NULL, to `path`: under the server's URL if it is relative,
  * and otherwise beside its /v1. `reply` is NULL unless the response is JSON. Fails, and judges the
- * failure, unless the status is 200 and the reply an object that holds no error. */
-bool server_send(const struct server *server, const char *path, const json_t *body, json_t **reply,
+ * failure, unless the status is 200 and the reply an object that holds no error.
+ * Takes over `body`. */
+bool server_send(const struct server *server, const char *path, json_t *body, json_t **reply,
                  struct call *call);
 
 /* ---- remote_chat.c ---- */
 
-/* Generates, working round what the server refuses. A prompt that is too long for it fails with
- * PONDER_ERROR_CONTEXT, whether the server says so or quietly drops a part. */
+/* Generates, working round what the server refuses. A prompt that it calls too long fails with
+ * PONDER_ERROR_CONTEXT. One that it quietly truncates is PONDER_ERROR_MODEL: the context is not
+ * what the search was told, and the user must hear of that. */
 bool server_complete(struct server *server, const struct query *query, completion *result,
                      struct call *call);

@@ -1,5 +1,6 @@
 #include "model/remote_text.h"
 
+#include <math.h>
 #include <string.h>
 
 #define ZERO_WIDTH_SPACE "\xE2\x80\x8B"
@@ -108,6 +109,14 @@ static bool is_markup(gunichar c)
     return c && g_utf8_strchr("*#`\"'[(“《", -1, c);
 }
 
+/* Whether `place` is one of the hashes that open a line of `text`. */
+static bool is_heading_mark(const char *text, const char *place)
+{
+    while (*place == '#' && place > text)
+        place--;
+    return *place == '#' || *place == '\n';
+}
+
 const char *remote_skip_loosely(const char *text, const char *expected)
 {
     if (g_str_has_prefix(text, expected))
@@ -116,16 +125,21 @@ const char *remote_skip_loosely(const char *text, const char *expected)
         return g_ascii_isspace(*text) ? skip_space(text) : NULL;
 
     const char *want = skip_space(expected);
+    bool marked = false;
     while (*want) {
-        text = skip_space(text);
-        if (*text && folded(text) == folded(want)) {
-            text = g_utf8_next_char(text);
-            want = skip_space(g_utf8_next_char(want));
-        } else if (is_markup(folded(text))) {
-            text = g_utf8_next_char(text);
-        } else {
-            return NULL;
+        const char *next = skip_space(text);
+        marked |= *next == '#' || *next == '*';
+        /* A label may do without its hashes, and a heading without its colon. */
+        bool heading_ends = *want == ':' && marked && memchr(text, '\n', (size_t)(next - text));
+        if (*next && folded(next) == folded(want)) {
+            text = g_utf8_next_char(next);
+        } else if (!is_heading_mark(expected, want) && !heading_ends) {
+            if (!is_markup(folded(next)))
+                return NULL;
+            text = g_utf8_next_char(next);
+            continue;
         }
+        want = skip_space(g_utf8_next_char(want));
     }
     text += strspn(text, "*");
     return g_ascii_isspace(want[-1]) ? skip_space(text) : text;
@@ -133,15 +147,28 @@ const char *remote_skip_loosely(const char *text, const char *expected)
 
 const char *remote_find_loosely(const char *text, const char *expected)
 {
-    /* No match needs to start in white space or markup, and a long run of it would be slow. */
-    gunichar first = folded(skip_space(expected));
+    /* A match starts at its first letter or at the markup just before that. To try all of a long
+     * run of markup or white space would be slow. */
+    gunichar first = folded(expected + strspn(expected, "# \n"));
     for (; *text; text = g_utf8_next_char(text)) {
+        bool is_mark = (*text == '#' || *text == '*') && folded(skip_space(text + 1)) == first;
         const char *rest =
-            !first || folded(text) == first ? remote_skip_loosely(text, expected) : NULL;
+            !first || is_mark || folded(text) == first ? remote_skip_loosely(text, expected) : NULL;
         if (rest)
             return rest;
     }
     return NULL;
+}
+
+size_t remote_length_to_label(const char *text, const char *label)
+{
+    const char *exact = strstr(text, skip_space(label));
+    const char *end = exact ? exact : text + strlen(text);
+    for (const char *line = text; (line = strchr(line, '\n')) && line < end;
+         line = skip_space(line))
+        if (remote_skip_loosely(line, label))
+            return (size_t)(line - text);
+    return (size_t)(end - text);
 }
 
 static bool splits_word(const char *text, const char *place)
@@ -182,6 +209,20 @@ static double likeness(const char *a, const char *b)
     return 2.0 * (double)MIN(shared, y_length - 1) / (double)(x_length + y_length - 2);
 }
 
+/* The likeness of the stretch of `text` that is most like `choice`, and has as many lines. */
+static double best_likeness(const char *choice, const char *text)
+{
+    double best = 0;
+    for (; *text; text = skip_space(text + strcspn(text, "\n"))) {
+        const char *end = text + strcspn(text, "\n");
+        for (const char *line = choice; (line = strchr(line, '\n')); line++)
+            end = skip_space(end) + strcspn(skip_space(end), "\n");
+        g_autofree char *stretch = g_strndup(text, (size_t)(end - text));
+        best = fmax(best, likeness(choice, stretch));
+    }
+    return best;
+}
+
 bool remote_closest_choice(const char *text, const char *const *choices, size_t *choice)
 {
     for (const char *p = text; *p; p = g_utf8_next_char(p))
@@ -190,7 +231,7 @@ bool remote_closest_choice(const char *text, const char *const *choices, size_t 
 
     double best = 0;
     for (size_t i = 0; choices[i]; i++) {
-        double value = likeness(choices[i], text);
+        double value = best_likeness(choices[i], text);
         if (value > best) {
             best = value;
             *choice = i;

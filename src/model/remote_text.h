@@ -25,6 +25,9 @@ const char *remote_skip_loosely(const char *text, const char *expected);
 /* The same for the first place in `text` where `expected` stands. */
 const char *remote_find_loosely(const char *text, const char *expected);
 
+/* The length of `text` before `label`: as it is spelled, or loosely at the start of a line. */
+size_t remote_length_to_label(const char *text, const char *label);
+
 /* Finds the longest choice that `text` starts with, and returns what follows it, or NULL. Unless
  * the text was `forced` to hold a choice, "Nothing" does not start with "No". */
 const char *remote_skip_choice(const char *text, const char *const *choices, bool forced,

@@ -77,8 +77,7 @@ static void put_sampling(json_t *to, const struct query *query, unsigned quirks)
         put(to, "stop", list_strings(query->stops, MAX_STOPS));
 }
 
-/* These two narrow the sampling by default, and Ollama penalises the repeats that sums are made of.
- */
+/* These two narrow the sampling by default, and Ollama penalises the repeats in sums. */
 static void put_plain_sampling(json_t *to)
 {
     put(to, "top_k", json_integer(0));
@@ -95,7 +94,6 @@ static void put_ollama(json_t *body, const struct server *server, const struct q
     if (server->settings->context_tokens)
         put(options, "num_ctx", json_integer((json_int_t)server->settings->context_tokens));
     put(body, "options", options);
-    put(body, "stream", json_false());
     put(body, "truncate", json_false());
     put(body, "shift", json_false());
     if (!(quirks & QUIRK_NO_THINKING_SWITCH))
@@ -127,8 +125,6 @@ static void put_extensions(json_t *body, enum dialect dialect, const struct quer
 static void put_openai(json_t *body, const struct query *query, unsigned quirks)
 {
     put_sampling(body, query, quirks);
-    if (query->n_more && !(quirks & QUIRK_NO_N))
-        put(body, "n", json_integer((json_int_t)query->n_more + 1));
     if (!(quirks & QUIRK_NO_MAX_TOKENS))
         put(body, "max_tokens", json_integer((json_int_t)query->max_tokens));
     if (quirks & (QUIRK_NO_MAX_TOKENS | QUIRK_IGNORES_MAX_TOKENS))
@@ -141,8 +137,8 @@ static void put_openai(json_t *body, const struct query *query, unsigned quirks)
 
 json_t *wire_request(const struct server *server, const struct query *query, unsigned quirks)
 {
-    json_t *body =
-        json_pack("{ss so}", "model", server->model, "messages", list_messages(query, quirks));
+    json_t *body = json_pack("{ss so sb}", "model", server->model, "messages",
+                             list_messages(query, quirks), "stream", 0);
     if (query->logprobs && !(quirks & QUIRK_NO_LOGPROBS)) {
         put(body, "logprobs", json_true());
         put(body, "top_logprobs",
@@ -225,23 +221,6 @@ static bool is_whole(const json_t *choice, const char *reason)
            g_strcmp0(reason, "abort") != 0;
 }
 
-static void read_more(const struct server *server, const struct query *query, const json_t *reply,
-                      completion *result)
-{
-    const json_t *choices = json_object_get(reply, "choices");
-    result->more = g_new0(completion, query->n_more);
-    for (size_t i = 1; i <= query->n_more; i++) {
-        const json_t *choice = json_array_get(choices, i);
-        const char *reason = json_get_string(choice, "finish_reason");
-        /* Without a reason there is no telling whether it was cut off: the count is of them all. */
-        if (!reason || !is_whole(choice, reason))
-            continue;
-        completion *sample = &result->more[result->n_more++];
-        read_message(server, query, json_object_get(choice, "message"), sample);
-        sample->cut_off = is_cut_off(reason, 0, query->max_tokens);
-    }
-}
-
 bool wire_read(const struct server *server, const struct query *query, const json_t *reply,
                completion *result, ponder_usage *usage)
 {
@@ -252,7 +231,6 @@ bool wire_read(const struct server *server, const struct query *query, const jso
     if (!is_whole(choice, reason))
         return false;
     read_message(server, query, message, result);
-    read_more(server, query, reply, result);
 
     const json_t *counts = ollama ? reply : json_object_get(reply, "usage");
     size_t written = wire_count(counts, ollama ? "eval_count" : "completion_tokens");
@@ -260,8 +238,7 @@ bool wire_read(const struct server *server, const struct query *query, const jso
     result->prompt_tokens = wire_count(counts, ollama ? "prompt_eval_count" : "prompt_tokens");
     result->thought |=
         wire_count(json_object_get(counts, "completion_tokens_details"), "reasoning_tokens") > 0;
-    result->tokens = written && !result->thought ? written / (result->n_more + 1)
-                                                 : strlen(result->text) / BYTES_PER_TOKEN;
+    result->tokens = written && !result->thought ? written : strlen(result->text) / BYTES_PER_TOKEN;
     result->cut_off = is_cut_off(reason, written, query->max_tokens);
 
     json_t *logprobs = json_object_get(choice, "logprobs");
@@ -273,8 +250,7 @@ bool wire_read(const struct server *server, const struct query *query, const jso
                                 ? result->prompt_tokens
                                 : remote_estimate_prompt(query->messages, query->n_messages);
     usage->cached_tokens += MIN(cached, result->prompt_tokens);
-    usage->completion_tokens +=
-        written ? written : remote_estimate_text(result->text) * (result->n_more + 1);
+    usage->completion_tokens += written ? written : remote_estimate_text(result->text);
     return true;
 }
 
@@ -314,7 +290,7 @@ static bool has_word(const char *text, const char *word)
     return false;
 }
 
-unsigned wire_blame(const json_t *request, const json_t *reply)
+unsigned wire_blame(const json_t *request, const json_t *reply, bool guess)
 {
     static const struct {
         const char *word;  /* in the error */
@@ -330,7 +306,6 @@ unsigned wire_blame(const json_t *request, const json_t *reply)
         {"think", "think", QUIRK_NO_THINKING_SWITCH},
         {"system role", "messages", QUIRK_NO_SYSTEM_ROLE},
         /* These extras are suspect even if the error does not name them. */
-        {NULL, "n", QUIRK_NO_N},
         {NULL, "response_format", QUIRK_NO_SCHEMA},
         {NULL, "format", QUIRK_NO_SCHEMA},
         {NULL, "grammar", QUIRK_NO_PATTERN},
@@ -340,8 +315,9 @@ unsigned wire_blame(const json_t *request, const json_t *reply)
     };
     g_autofree char *error = reply ? json_dumps(reply, JSON_COMPACT) : g_strdup("");
     for (size_t i = 0; i < G_N_ELEMENTS(SUSPECTS); i++) {
-        if (!json_object_get(request, SUSPECTS[i].field) ||
-            (SUSPECTS[i].word && !has_word(error, SUSPECTS[i].word)))
+        const char *word = SUSPECTS[i].word;
+        bool suspect = word ? has_word(error, word) : guess || has_word(error, SUSPECTS[i].field);
+        if (!suspect || !json_object_get(request, SUSPECTS[i].field))
             continue;
         bool asked_many =
             json_integer_value(json_object_get(request, "top_logprobs")) > FEW_LOGPROBS;

@@ -22,5 +22,6 @@ bool wire_is_overflow(const json_t *reply);
 /* Whether it says that a smaller token cap might do. */
 bool wire_blames_cap_size(const json_t *reply);
 
-/* The quirk that would take out of `request` what an error complains of, or 0. */
-unsigned wire_blame(const json_t *request, const json_t *reply);
+/* The quirk that would take out of `request` what an error complains of, or 0. With `guess`,
+ * an error that names nothing is put down to the extras. */
+unsigned wire_blame(const json_t *request, const json_t *reply, bool guess);

@@ -171,6 +171,10 @@ static void read_text(struct writer *writer, struct round *round)
         join_new_message(writer, round);
     const char *start = round->cursor;
     size_t length = length_to_stop(start, segment->stops);
+    /* A model that spells the next label in its own way may never write the stop. */
+    const char *label = writer->next + 1 < round->end ? segment[1].literal : NULL;
+    if (round->instructed && label && *label == '\n' && label[strspn(label, "\n")])
+        length = MIN(length, remote_length_to_label(start, label));
     bool cut_off = round->result.cut_off && !start[length];
 
     /* Only the whole completion's tokens are counted, so a part is given its share of them, and

@@ -48,8 +48,7 @@ static bool refuse(const struct mock_chat *chat, const json_t *body, bool prefil
                    struct mock_reply *reply)
 {
     const char *extras[] = {"max_tokens", "logprobs", "stop", "seed", "response_format"};
-    bool allows_n = chat->faults & (MOCK_TAKES_N | MOCK_IGNORES_N);
-    const char *param = json_object_get(body, "n") && !allows_n ? "n" : NULL;
+    const char *param = json_object_get(body, "n") ? "n" : NULL;
     for (size_t i = 0; (chat->faults & MOCK_REFUSES_EXTRAS) && i < G_N_ELEMENTS(extras); i++)
         param = json_object_get(body, extras[i]) ? extras[i] : param;
     if (json_array_size(json_object_get(body, "stop")) > 4)
@@ -97,7 +96,9 @@ static json_t *make_choice(const struct mock_chat *chat, const json_t *body, con
     return choice;
 }
 
-static void complete(const struct mock_chat *chat, const json_t *body, struct mock_reply *reply)
+/* Returns the completion, or NULL if it has filled `reply` with a refusal. */
+static json_t *complete(const struct mock_chat *chat, const json_t *body, bool truncates,
+                        struct mock_reply *reply)
 {
     const json_t *messages = json_object_get(body, "messages");
     const char *question = "";
@@ -111,42 +112,127 @@ static void complete(const struct mock_chat *chat, const json_t *body, struct mo
         read += 4 + count_tokens(text, G_MAXINT, &text);
     }
     if (refuse(chat, body, *prefill, reply))
-        return;
-    if (read > MOCK_CONTEXT_TOKENS && !(chat->faults & MOCK_TRUNCATES)) {
+        return NULL;
+    if (read > MOCK_CONTEXT_TOKENS && !truncates) {
         mock_reply_text(reply, 400, "{\"error\":{\"code\":\"context_length_exceeded\"}}");
-        return;
+        return NULL;
     }
 
     g_autofree char *intended = intend(chat, body, question);
     int written = 0;
     json_t *choice =
         make_choice(chat, body, chat->faults & MOCK_NO_PREFILL ? "" : prefill, intended, &written);
-    json_t *choices = json_pack("[o]", choice);
-    json_int_t n = chat->faults & MOCK_TAKES_N ? json_integer_value(json_object_get(body, "n")) : 1;
-    for (json_int_t i = 1; i < n; i++)
-        json_array_append(choices, choice);
-    written *= (int)json_array_size(choices);
     read = chat->faults & MOCK_FIXED_USAGE ? 10 : MIN(read, MOCK_CONTEXT_TOKENS);
+    json_t *usage = chat->faults & MOCK_ONLY_CHAT
+                        ? NULL
+                        : json_pack("{si si}", "prompt_tokens", read, "completion_tokens", written);
+    return json_pack("{s[o] so*}", "choices", choice, "usage", usage);
+}
+
+static void add_event(struct mock_reply *reply, json_t *event)
+{
+    g_autofree char *text = json_dumps(event, 0);
+    g_string_append_printf(reply->body, ": ping\r\n\r\ndata: %s\r\n\r\n", text);
+    json_decref(event);
+}
+
+static void stream(const json_t *completion, struct mock_reply *reply)
+{
+    const json_t *choice = json_array_get(json_object_get(completion, "choices"), 0);
+    const char *text = json_get_string(json_object_get(choice, "message"), "content");
+    for (json_t *logprobs = json_object_get(choice, "logprobs"); text && *text; logprobs = NULL) {
+        const char *end = skip_token(text);
+        add_event(reply, json_pack("{s[{s{ss%} sO? sn}]}", "choices", "delta", "content", text,
+                                   (size_t)(end - text), "logprobs", logprobs, "finish_reason"));
+        text = end;
+    }
+    add_event(reply, json_pack("{s[{s{} sO}]}", "choices", "delta", "finish_reason",
+                               json_object_get(choice, "finish_reason")));
+    add_event(reply,
+              json_pack("{s[] sO?}", "choices", "usage", json_object_get(completion, "usage")));
+    g_string_append(reply->body, "data: [DONE]\r\n\r\n");
+}
+
+/* ---- Ollama, as version 0.24 behaves ---- */
+
+static void serve_ollama_chat(const struct mock_chat *chat, const json_t *body,
+                              struct mock_reply *reply)
+{
+    if (!json_is_false(json_object_get(body, "stream"))) {
+        mock_reply_text(reply, 200, "{\"done\":false}\n{\"done\":true}\n");
+        return;
+    }
+    if (json_array_size(json_object_get(body, "messages")) == 0) {
+        mock_reply_text(reply, 200, "{\"done\":true,\"done_reason\":\"load\"}");
+        return;
+    }
+    /* Settings count only among the options. */
+    const json_t *options = json_object_get(body, "options");
+    g_autoptr(json_t) translated = json_pack(
+        "{sO sO* sO* sO* sO*}", "messages", json_object_get(body, "messages"), "logprobs",
+        json_object_get(body, "logprobs"), "max_tokens", json_object_get(options, "num_predict"),
+        "stop", json_object_get(options, "stop"), "seed", json_object_get(options, "seed"));
+    struct mock_chat model = *chat;
+    model.faults |= json_is_false(json_object_get(body, "think")) ? 0 : MOCK_THINK_TAGS;
+    bool truncates = !json_is_false(json_object_get(body, "truncate"));
+    g_autoptr(json_t) completion = complete(&model, translated, truncates, reply);
+    if (!completion) {
+        mock_reply_text(reply, 400, "{\"error\":\"the input length exceeds the context length\"}");
+        return;
+    }
+    const json_t *choice = json_array_get(json_object_get(completion, "choices"), 0);
+    const json_t *usage = json_object_get(completion, "usage");
     mock_reply_json(reply, 200,
-                    json_pack("{so s{si si}}", "choices", choices, "usage", "prompt_tokens", read,
-                              "completion_tokens", written));
+                    json_pack("{sO sb sO sO* sO sO}", "message", json_object_get(choice, "message"),
+                              "done", 1, "done_reason", json_object_get(choice, "finish_reason"),
+                              "logprobs",
+                              json_object_get(json_object_get(choice, "logprobs"), "content"),
+                              "prompt_eval_count", json_object_get(usage, "prompt_tokens"),
+                              "eval_count", json_object_get(usage, "completion_tokens")));
+}
+
+static void serve_ollama(const struct mock_chat *chat, const struct mock_request *request,
+                         struct mock_reply *reply)
+{
+    if (g_str_equal(request->path, "/v1/models"))
+        mock_reply_text(reply, 200,
+                        "{\"data\":[{\"id\":\"toy:latest\",\"owned_by\":\"library\"}]}");
+    else if (g_str_equal(request->path, "/api/version"))
+        mock_reply_text(reply, 200, "{\"version\":\"0.24.0\"}");
+    else if (g_str_equal(request->path, "/api/ps"))
+        mock_reply_json(reply, 200,
+                        json_pack("{s[{ss ss si}]}", "models", "name", "toy:latest", "digest", "d1",
+                                  "context_length", MOCK_CONTEXT_TOKENS));
+    else if (g_str_equal(request->path, "/api/chat"))
+        serve_ollama_chat(chat, request->json, reply);
+    else
+        reply->status = 404;
 }
 
 void mock_chat_serve(void *data, const struct mock_request *request, struct mock_reply *reply)
 {
     struct mock_chat *chat = data;
-    if (g_str_equal(request->path, "/v1/models")) {
+    if (chat->faults & MOCK_OLLAMA) {
+        serve_ollama(chat, request, reply);
+        return;
+    }
+    if (g_str_equal(request->path, "/v1/models") && !(chat->faults & MOCK_ONLY_CHAT)) {
         mock_reply_text(reply, 200, "{\"data\":[{\"id\":\"toy\"}]}");
         return;
     }
     if (!g_str_equal(request->path, "/v1/chat/completions")) {
-        reply->status = 404;
+        reply->status = chat->faults & MOCK_ONLY_CHAT ? 500 : 404;
         return;
     }
     reply->delay_seconds = chat->delay_seconds;
     int index = chat->completions++ - chat->healthy;
     if (index < 0 || index >= chat->n_failures) {
-        complete(chat, request->json, reply);
+        g_autoptr(json_t) completion =
+            complete(chat, request->json, chat->faults & MOCK_TRUNCATES, reply);
+        if (completion && (chat->faults & MOCK_STREAMS))
+            stream(completion, reply);
+        else if (completion)
+            mock_reply_json(reply, 200, g_steal_pointer(&completion));
         return;
     }
     reply->hang_up = chat->failure_status == 0;

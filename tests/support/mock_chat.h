@@ -1,7 +1,7 @@
 /* An OpenAI-compatible server on loopback, with a toy model and the faults of real servers.
  *
  * The model counts, tells a story, picks from a list, and otherwise says `says`. A token is a word
- * with the space before it, or any other character. It refuses five stops, and by default `n`. */
+ * with the space before it, or any other character. It refuses five stops, and `n`. */
 #pragma once
 
 #include "support/mock_http.h"
@@ -17,8 +17,9 @@ enum mock_fault {
     MOCK_THINK_TAGS = 1 << 7,
     MOCK_TRUNCATES = 1 << 8,
     MOCK_FIXED_USAGE = 1 << 9,
-    MOCK_TAKES_N = 1 << 10,
-    MOCK_IGNORES_N = 1 << 11,
+    MOCK_STREAMS = 1 << 10,   /* whether it is asked to or not */
+    MOCK_ONLY_CHAT = 1 << 11, /* any other path is a 500, and it counts no tokens */
+    MOCK_OLLAMA = 1 << 12,    /* Ollama's own API: it truncates and thinks unless told not to */
 };
 
 #define MOCK_CONTEXT_TOKENS 2000

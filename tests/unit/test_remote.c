@@ -197,28 +197,203 @@ static void concurrency_is_bounded_and_connections_are_kept(void **state)
     assert_in_range(mock_http_counts(f->mocks[1]).connections, 2, 3);
 }
 
-static void samples_under_load_use_n_if_the_server_does(void **state)
+static void each_sample_keeps_its_seed_at_any_concurrency(void **state)
 {
     struct fixture *f = *state;
-    const unsigned faults[] = {MOCK_TAKES_N, MOCK_IGNORES_N, 0};
-    const int completions[] = {2, 8, 9}; /* for two batches of four; a refusal is met only once */
-    f->options.concurrency = 2;
+    enum { N = 150 }; /* more than two lanes of the HTTP client hold */
+    f->chats[1].delay_seconds = 0.01;
+    f->request.messages = &(struct message){ROLE_USER, "Tell a story."};
     f->request.temperature = 1;
-    const struct request requests[] = {f->request, f->request, f->request, f->request};
-    for (size_t kind = 0; kind < G_N_ELEMENTS(faults); kind++) {
-        f->chats[1] = (struct mock_chat){.faults = faults[kind], .says = "one two three"};
-        g_clear_pointer(&f->model, ponder_model_close);
-        for (int batch = 0; batch < 2; batch++) {
-            struct reply replies[4];
-            assert_ok(model_run(model(f), requests, replies, 4, NULL, &f->err), &f->err);
-            for (size_t i = 0; i < 4; i++) {
-                assert_string_equal(replies[i].text, "one two three");
-                assert_int_equal(replies[i].usage.completion_tokens, 3);
-                reply_clear(&replies[i]);
-            }
-        }
-        assert_int_equal(f->chats[1].completions, completions[kind]);
+    struct request requests[N];
+    for (size_t i = 0; i < N; i++) {
+        requests[i] = f->request;
+        requests[i].seed = i;
     }
+    for (f->options.concurrency = 15; f->options.concurrency <= N; f->options.concurrency *= 10) {
+        g_clear_pointer(&f->model, ponder_model_close);
+        struct reply replies[N];
+        assert_ok(model_run(model(f), requests, replies, N, NULL, &f->err), &f->err);
+        for (size_t i = 0; i < N; i++) {
+            g_autofree char *start = g_strdup_printf("Fox %zu ran", i);
+            assert_contains(replies[i].text, start);
+            reply_clear(&replies[i]);
+        }
+        f->chats[1].delay_seconds = 0.2;
+    }
+}
+
+static void a_low_count_is_checked_once_for_all_samples(void **state)
+{
+    struct fixture *f = *state;
+    g_autofree char *word = g_strnfill(1000, 'a'); /* one token to the mock */
+    f->request.messages = &(struct message){ROLE_USER, word};
+    f->chats[1].delay_seconds = 0.05;
+    const struct request requests[] = {f->request, f->request, f->request, f->request};
+    struct reply replies[4];
+    assert_ok(model_run(model(f), requests, replies, 4, NULL, &f->err), &f->err);
+    for (size_t i = 0; i < 4; i++)
+        reply_clear(&replies[i]);
+    assert_int_equal(f->chats[1].completions, 4 + 1);
+
+    /* A short prompt at a little under half our estimate is only a thrifty tokenizer. */
+    g_autofree char *marks = g_strnfill(250, '+');
+    g_autofree char *text = g_strconcat(marks, word, NULL);
+    f->request.messages = &(struct message){ROLE_USER, text};
+    g_clear_pointer(&f->model, ponder_model_close);
+    assert_ok(ask(f), &f->err);
+    assert_int_equal(f->chats[1].completions, 4 + 1 + 1);
+}
+
+static void the_user_hears_of_a_silent_truncation(void **state)
+{
+    struct fixture *f = *state;
+    f->chats[1].faults = MOCK_TRUNCATES;
+    g_autofree char *problem = g_strnfill(MOCK_CONTEXT_TOKENS, '+');
+    g_auto(command_result) result =
+        run_ponder("solve", problem, "--method", "single", "--url", f->urls[1], "-q");
+    assert_int_equal(result.status, 3);
+    assert_contains(result.err, "silently truncated");
+}
+
+static void a_server_with_only_chat_needs_only_a_name(void **state)
+{
+    struct fixture *f = *state;
+    f->chats[1] = (struct mock_chat){.faults = MOCK_ONLY_CHAT | MOCK_STREAMS, .says = SOLUTION};
+    assert_null(ponder_model_open(&f->options, &f->err));
+    assert_contains(f->err.message, "name one with -m");
+    f->options.name = "toy";
+    assert_ok(ask(f), &f->err);
+    assert_string_equal(f->reply.text, SOLUTION);
+    assert_true(f->reply.usage.prompt_tokens > 0 && f->reply.usage.completion_tokens > 0);
+}
+
+static void a_feature_that_a_500_names_is_done_without(void **state)
+{
+    struct fixture *f = *state;
+    f->chats[1] = (struct mock_chat){.healthy = 1, /* the trial of a prefill */
+                                     .n_failures = 1,
+                                     .failure_status = 500,
+                                     .failure = "{\"error\":\"logprobs is not supported\"}",
+                                     .says = "Paris"};
+    f->request.n_segments = 0;
+    f->request.labels = LIST("Berlin", "Paris");
+    assert_ok(ask(f), &f->err);
+    assert_true(f->reply.probabilities[1] == 0.9);
+}
+
+static void patience_is_for_a_server_that_is_busy_or_has_worked(void **state)
+{
+    struct fixture *f = *state;
+    f->chats[1] = (struct mock_chat){.n_failures = 6, .failure_status = 500};
+    assert_false(ask(f));
+    assert_contains(f->err.message, "tried 4 times");
+    f->chats[1] = (struct mock_chat){.n_failures = 6, .failure_status = 429};
+    assert_ok(ask(f), &f->err);
+    f->chats[1] = (struct mock_chat){.n_failures = 6, .failure_status = 500};
+    assert_ok(ask(f), &f->err);
+}
+
+static void odd_tokens_and_broken_streams_give_no_wrong_text(void **state)
+{
+    struct fixture *f = *state;
+#define SAYS(text, more) "{\"choices\":[{\"message\":{\"content\":\"" text "\"}" more "}]}"
+#define PIECE "data: {\"choices\":[{\"delta\":{\"content\":\"It is 3\"}}]}\n\n"
+    static const char *const CASES[][2] = {
+        {SAYS("a\\u0000b", ""), "a\uFFFDb"},
+        {SAYS("\\ud83d \\ud83d\\ude00 \\\\ud83d", ""), "\uFFFD \U0001F600 \\ud83d"},
+        {SAYS("a", ",\"logprobs\":{\"content\":[{\"logprob\": -Infinity}]}"), "a"},
+        {PIECE "data: [DONE]\n\n", "It is 3"},
+        {PIECE, "again"},
+        {PIECE "data: {\"choi\n\ndata: [DONE]\n\n", "again"},
+        {PIECE "data: {\"error\":{\"code\":502}}\n\ndata: [DONE]\n\n", "again"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        f->chats[1] = (struct mock_chat){
+            .says = "again", .n_failures = 1, .failure_status = 200, .failure = CASES[i][0]};
+        assert_ok(ask(f), &f->err);
+        assert_string_equal(f->reply.text, CASES[i][1]);
+    }
+}
+
+static void a_chat_model_may_spell_a_form_in_its_own_way(void **state)
+{
+    struct fixture *f = *state;
+    const struct segment form[] = {
+        {.kind = SEGMENT_LITERAL, .literal = "##Analysis:"},
+        {.kind = SEGMENT_TEXT, .stops = LIST("\n##", "##"), .max_tokens = 20},
+        {.kind = SEGMENT_LITERAL, .literal = "\n##Function:"},
+        {.kind = SEGMENT_CHOICE,
+         .choices = LIST(" Page\n##Param: C#", " Page\n##Param: C", " Finish\n##Param: Failed")}};
+    f->request.segments = form;
+    f->request.n_segments = G_N_ELEMENTS(form);
+    for (const char *const *says =
+             LIST("**Analysis:** a function: f\n\n**Function:** Page\n\n**Param:** C",
+                  "## **Analysis**: a function: f\n## **Function**: **Page**\n## **Param**: **C**",
+                  "Sure!\n\n### Analysis\na function: f\n### Function\n`Page`\n### Param\n\"C\"",
+                  "##analysis：a function: f\n##function：page\n##param：《c》",
+                  "Analysis: a function: f\nFunction: Page\nParam: C");
+         *says; says++) {
+        f->chats[1] = (struct mock_chat){.faults = MOCK_NO_PREFILL, .says = *says};
+        g_clear_pointer(&f->model, ponder_model_close);
+        assert_ok(ask(f), &f->err);
+        assert_string_equal(f->reply.text,
+                            "##Analysis: a function: f\n##Function: Page\n##Param: C");
+        assert_int_equal(f->chats[1].completions, 2);
+    }
+
+    g_auto(instructed) prompt = instruct_form(&f->request, "", form + 2, 2);
+    assert_contains(prompt.text, "C\n\nOr end it with:\n##Function: Finish\n##Param: Failed");
+}
+
+static void a_label_ends_the_text_before_it(void **state)
+{
+    (void)state;
+    assert_int_equal(remote_length_to_label("Oslo. Because: x", "\nBecause:"), 6);
+    assert_int_equal(remote_length_to_label("Oslo\n**Because:** x", "\nBecause:"), 4);
+    assert_int_equal(remote_length_to_label("a because: b", "\nBecause:"), 12);
+}
+
+static void a_wrong_tool_is_taken_for_the_nearest_call(void **state)
+{
+    (void)state;
+    size_t choice = 0;
+    const char *const *calls =
+        LIST("Finish\n##Param: Failed", "AnswerRetriever\n##Param: Who is X?");
+    assert_true(
+        remote_closest_choice("##Analysis: The list has just the question that I wanted, so "
+                              "I will look up what it says.\n"
+                              "##Function: PageRetriever\n##Param: Who is X?",
+                              calls, &choice));
+    assert_int_equal(choice, 1);
+    assert_false(remote_closest_choice("I would rather not.", calls, &choice));
+}
+
+static void urls_are_taken_as_people_type_them(void **state)
+{
+    (void)state;
+    ponder_error err = {0};
+    for (const char *const *typed =
+             LIST("localhost:8", " http://localhost:8/ ", "localhost:8/v1/",
+                  "http://localhost:8/v1/chat/completions/", "http://localhost:8/v1/models");
+         *typed; typed++) {
+        g_autofree char *url = server_base_url(*typed, &err);
+        assert_ok(url, &err);
+        assert_string_equal(url, "http://localhost:8/v1");
+    }
+    assert_null(server_base_url("host.example/v1", &err));
+    assert_contains(err.message, "http:// or https://");
+}
+
+static void ollama_is_known_by_its_own_api(void **state)
+{
+    struct fixture *f = *state;
+    f->chats[0].faults = MOCK_OLLAMA;
+    g_auto(command_result) result =
+        run_ponder("doctor", "--url", f->urls[0], "-m", "toy", "--json");
+    assert_int_equal(result.status, 0);
+    assert_contains(result.out, "Ollama");
+    assert_contains(result.out, "\"prefill\": true, \"logprobs\": true");
+    assert_contains(result.out, ": " G_STRINGIFY(MOCK_CONTEXT_TOKENS));
 }
 
 static void searches_spread_out_stay_put_and_fail_over(void **state)
@@ -388,7 +563,18 @@ int main(void)
         remote_test(null_content_at_the_cap_is_cut_off),
         remote_test(only_real_truncation_is_reported),
         remote_test(concurrency_is_bounded_and_connections_are_kept),
-        remote_test(samples_under_load_use_n_if_the_server_does),
+        remote_test(each_sample_keeps_its_seed_at_any_concurrency),
+        remote_test(a_low_count_is_checked_once_for_all_samples),
+        remote_test(the_user_hears_of_a_silent_truncation),
+        remote_test(a_server_with_only_chat_needs_only_a_name),
+        remote_test(a_feature_that_a_500_names_is_done_without),
+        remote_test(patience_is_for_a_server_that_is_busy_or_has_worked),
+        remote_test(odd_tokens_and_broken_streams_give_no_wrong_text),
+        remote_test(a_chat_model_may_spell_a_form_in_its_own_way),
+        cmocka_unit_test(a_label_ends_the_text_before_it),
+        cmocka_unit_test(a_wrong_tool_is_taken_for_the_nearest_call),
+        cmocka_unit_test(urls_are_taken_as_people_type_them),
+        remote_test(ollama_is_known_by_its_own_api),
         remote_test(searches_spread_out_stay_put_and_fail_over),
         remote_test(a_search_outlives_its_server_if_there_is_another),
         remote_test(otherwise_it_ends_with_an_error_and_its_best_answer),

@@ -19,6 +19,9 @@ int main(void)
         {"a server with a reasoning field", MOCK_REASONING_FIELD},
         {"a server with think tags", MOCK_THINK_TAGS},
         {"a server that truncates", MOCK_TRUNCATES},
+        {"a server that always streams", MOCK_STREAMS},
+        {"Ollama", MOCK_OLLAMA},
+        {"Ollama with a template that cannot prefill", MOCK_OLLAMA | MOCK_NO_PREFILL},
     };
     int failures = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(SERVERS); i++) {
