@@ -35,7 +35,7 @@ pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
     gmp mpfr)
 add_library(ponder_deps INTERFACE)
 target_include_directories(ponder_deps INTERFACE include src)
-target_link_libraries(ponder_deps INTERFACE PkgConfig::LIBS Threads::Threads csv stemmer mpc m)
+target_link_libraries(ponder_deps INTERFACE PkgConfig::LIBS Threads::Threads stemmer mpc m)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|front|server)/[^/]*$")

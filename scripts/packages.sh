@@ -7,7 +7,7 @@ packages_of() {
     case $1 in
     build)
         echo gcc libc6-dev cmake pkg-config ca-certificates libglib2.0-dev libjansson-dev \
-            libcurl4-openssl-dev libarchive-dev libcsv-dev libicu-dev libpcre2-dev libsqlite3-dev \
+            libcurl4-openssl-dev libarchive-dev libicu-dev libpcre2-dev libsqlite3-dev \
             libstemmer-dev libxml2-dev libcmark-dev libgmp-dev libmpfr-dev libmpc-dev \
             libmicrohttpd-dev libjs-katex fonts-katex
         ;;

@@ -332,13 +332,17 @@ static void head_forward(struct transformer *t)
                                   t->logits, false);
 }
 
-float *transformer_forward(struct transformer *t, const struct row *rows, size_t n)
+float *transformer_forward(struct transformer *t, const struct row *rows, size_t n,
+                           bool (*give_up)(void *data), void *data)
 {
     memcpy(t->rows, rows, n * sizeof *rows);
     t->n = n;
     pool_run(t->pool, n, embed_row, t);
-    for (size_t i = 0; i < t->config->n_layers; i++)
+    for (size_t i = 0; i < t->config->n_layers; i++) {
+        if (give_up && give_up(data))
+            return NULL;
         layer_forward(t, i);
+    }
     head_forward(t);
     return t->logits;
 }

@@ -21,7 +21,7 @@ float *logits_after(const ponder_model *model, const json_t *ids)
                              .pages = sequence.memory,
                              .wants_logits = true};
         memcpy(logits + first * parts->vocabulary,
-               transformer_forward(parts->transformer, rows, count),
+               transformer_forward(parts->transformer, rows, count, NULL, NULL),
                count * parts->vocabulary * sizeof *logits);
     }
     kv_release(parts->cache, &sequence);

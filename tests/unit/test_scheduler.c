@@ -130,7 +130,43 @@ static void seed_gives_the_same_bytes_however_it_is_run(void **state)
     assert_same_replies(expected, run(cramped, N_REQUESTS, false));
 }
 
-/* Runs one request, which must have only free text, and returns its usage. */
+struct quitter {
+    ponder_model *model;
+    ponder_cancel *stop;
+};
+
+/* Keeps sending new, long prompts, and cancels each at another point of its reading. */
+static void *keep_quitting(void *data)
+{
+    const struct quitter *quitter = data;
+    for (int i = 0; cancel_check(quitter->stop, NULL); i++) {
+        g_autofree char *text = g_strdup_printf("%d %s", i, INSTRUCTIONS);
+        g_autoptr(ponder_cancel) soon = cancel_new_child(NULL, 1e-4 * (1 + i % 10));
+        const struct request request = {&(struct message){ROLE_USER, text}, 1, 0, SHAPE,
+                                        .n_segments = 1};
+        struct reply reply;
+        model_run(quitter->model, &request, &reply, 1, soon, NULL);
+        reply_clear(&reply);
+        g_usleep(3000);
+    }
+    return NULL;
+}
+
+static void others_who_cancel_change_no_reply(void **state)
+{
+    g_autofree char *folder = tiny_model_make(state, "qwen2");
+    g_autoptr(ponder_model) model = open_with(folder, 1, 0);
+    g_autoptr(workload) expected = run(model, N_REQUESTS, false);
+    g_autoptr(ponder_cancel) stop = ponder_cancel_new();
+    struct quitter quitter = {model, stop};
+    GThread *thread = g_thread_new(NULL, keep_quitting, &quitter);
+    workload *disturbed = run(model, 4, false);
+    ponder_cancel_request(stop);
+    g_thread_join(thread);
+    assert_same_replies(expected, disturbed);
+}
+
+/* The usage of the last of several copies of one request. */
 static ponder_usage run_text(ponder_model *model, size_t n_fixed, size_t n_copies)
 {
     g_autoptr(workload) load = workload_new();
@@ -226,6 +262,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(seed_gives_the_same_bytes_however_it_is_run),
+        scratch_test(others_who_cancel_change_no_reply),
         scratch_test(equal_prompts_in_a_batch_are_read_once),
         scratch_test(only_fixed_messages_outlast_the_process),
         scratch_test(context_cuts_a_reply_and_refuses_a_prompt),

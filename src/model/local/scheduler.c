@@ -196,7 +196,20 @@ static void add_drafts(struct scheduler *s, size_t n_rows)
 
 /* ---- One pass ---- */
 
-static void forward(struct scheduler *s)
+/* A pass of prompts can take seconds. Once most of it is for nobody, the rest is better redone. */
+static bool is_mostly_cancelled(void *data)
+{
+    const struct scheduler *s = data;
+    size_t all = 0, cancelled = 0;
+    for (size_t i = 0; i < s->n_batch; i++) {
+        all += s->batch[i]->n_rows;
+        if (cancel_state(s->batch[i]->call->cancel) != CANCEL_NONE)
+            cancelled += s->batch[i]->n_rows;
+    }
+    return 2 * cancelled > all;
+}
+
+static bool forward(struct scheduler *s)
 {
     struct row rows[TRANSFORMER_MAX_ROWS];
     size_t n = 0;
@@ -214,12 +227,13 @@ static void forward(struct scheduler *s)
             };
     }
 
-    float *logits = transformer_forward(s->parts.transformer, rows, n);
-    for (size_t i = 0; i < s->n_batch; i++) {
+    float *logits = transformer_forward(s->parts.transformer, rows, n, is_mostly_cancelled, s);
+    for (size_t i = 0; logits && i < s->n_batch; i++) {
         struct job *job = s->batch[i];
         job->logits = logits;
         logits += (job->fed->len - MIN(job->first_output, job->fed->len)) * s->parts.vocabulary;
     }
+    return logits != NULL;
 }
 
 /* How many of the tokens that were fed are the writer's own. */
@@ -268,7 +282,11 @@ static void run_pass(struct scheduler *s)
     make_room(s);
     admit(s);
     add_drafts(s, share_rows(s));
-    forward(s);
+    if (!forward(s)) {
+        for (size_t i = 0; i < s->n_batch; i++)
+            g_array_set_size(s->batch[i]->fed, s->batch[i]->sequence.length);
+        return;
+    }
     pool_run(s->parts.pool, s->n_batch, write_tokens, s);
     for (size_t i = 0; i < s->n_batch; i++)
         commit(s, s->batch[i]);
