@@ -32,6 +32,7 @@ test-sanitized:
 
 # Real servers and clients. Their scripts install them, some from conda-forge with micromamba.
 test-services: tests
+	@scripts/packages.sh services
 	@set -e; for setup in tests/services/setup_*.sh; do $$setup; done
 	$(CTEST) -L services
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write tests/fixtures/families: a tiny model of each family, and what transformers makes of it.
+"""Write tests/data/families: a tiny model of each family, and what transformers makes of it.
 
     pip install torch transformers
     engine_fixtures.py
@@ -154,7 +154,7 @@ def expectations(name: str) -> dict[str, Any]:
 
 def main() -> None:
     for name, family in FAMILIES.items():
-        folder = probe.ROOT / "tests/fixtures/families" / name
+        folder = probe.ROOT / "tests/data/families" / name
         folder.mkdir(parents=True, exist_ok=True)
         shape = {
             "num_hidden_layers": 2,

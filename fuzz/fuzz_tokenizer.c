@@ -1,5 +1,5 @@
 /* Any tokenizer.json gives a tokenizer or an error, and a tokenizer only gives ids that have text.
- * tests/fixtures/families has files to start from. */
+ * tests/data/families has files to start from. */
 #include <stdlib.h>
 
 #include "engine/tokenizer.h"

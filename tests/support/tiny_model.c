@@ -95,7 +95,7 @@ void tiny_model_write(const char *family, const char *folder, const char *type)
     const char *const files[] = {"config.json", "tokenizer.json", "tokenizer_config.json"};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *from =
-            g_build_filename(TESTS_DIR, "fixtures/families", family, files[i], NULL);
+            g_build_filename(TESTS_DIR, "data/families", family, files[i], NULL);
         g_autofree char *to = g_build_filename(folder, files[i], NULL);
         g_autofree char *text = NULL;
         assert_true(g_file_get_contents(from, &text, NULL, NULL));

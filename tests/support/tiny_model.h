@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 
-/* Writes the model into `folder`: the files of tests/fixtures/families/FAMILY, and weights of
+/* Writes the model into `folder`: the files of tests/data/families/FAMILY, and weights of
  * `type` (BF16, F16 or F32). The values are the same in each type. */
 void tiny_model_write(const char *family, const char *folder, const char *type);
 

@@ -17,7 +17,7 @@ static const char *const FAMILIES[] = {"llama3", "qwen2", "qwen3"};
 static json_t *read_expected(const char *family)
 {
     g_autofree char *path =
-        g_build_filename(TESTS_DIR, "fixtures/families", family, "expected.json", NULL);
+        g_build_filename(TESTS_DIR, "data/families", family, "expected.json", NULL);
     return json_read_file(path, PONDER_ERROR_INPUT, NULL);
 }
 
