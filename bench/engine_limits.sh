@@ -7,13 +7,14 @@ shortest="--prompt 1 --generate 1 --branches 1"
 timed() {
     label=$1
     shift
-    env time -f "$label: %e s, %M KiB at most" "$@" >/dev/null
+    env time -q -f "$label: %e s, %M KiB at most" "$@" >/dev/null
 }
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 hub=${HF_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/huggingface}
-timed "Converting, then three passes" env HF_HOME="$hub" XDG_CACHE_HOME="$scratch" $bench $shortest
+# A prompt past the context is refused, with status 2, as soon as the model is open.
+timed "Converting" env HF_HOME="$hub" XDG_CACHE_HOME="$scratch" $bench --prompt 16000000 || [ $? = 2 ]
 $bench $shortest >/dev/null
 timed "Starting, then three passes" $bench $shortest
 timed "A load of 600M under --kv-memory 200M" $bench --kv-memory 200M --unrelated --branches 32 \
