@@ -102,10 +102,12 @@ PONDER_API bool ponder_ask_method_parse(const char *name, ponder_ask_method *met
                                         ponder_error *err);
 
 #define PONDER_MAX_STEPS 1000
+#define PONDER_MAX_DECOMPOSITIONS 64
 
 typedef struct {
     ponder_ask_method method;
     int max_steps; /* most turns, those that were taken back included */
+    int samples;   /* decompositions of D&Q that run together and vote; each has `max_steps` */
     ponder_search_options search;
 } ponder_ask_options;
 
@@ -130,7 +132,8 @@ typedef struct {
     size_t n_sources;
     const ponder_retrieved *retrieved; /* each once, in the order first seen, dead ends included */
     size_t n_retrieved;
-    int steps;
+    int votes; /* the decompositions that reached `answer` */
+    int steps; /* of all the decompositions, as are `backtracks` */
     int backtracks;
     ponder_stop stop; /* with anything but PONDER_STOP_DONE, an answer is partial */
     ponder_usage usage;

@@ -12,6 +12,10 @@
 /* A longer answer may put one word in this many its own way. */
 #define TERMS_PER_PARAPHRASE 5
 
+/* Terms that share this much of their start are forms of one word. */
+#define ROOT_BYTES 5
+#define LINK_WORDS 6
+
 /* ---- Terms ---- */
 
 static GArray *tokens_of(analyzer *words, const char *text, size_t length)
@@ -63,20 +67,51 @@ static double coverage(GHashTable *wanted, GHashTable *present)
     return found > 0 ? (double)found / g_hash_table_size(wanted) : 0;
 }
 
-bool evidence_names(analyzer *words, const char *text, const char *title)
+static GArray *name_tokens(analyzer *words, const char *title)
 {
     const char *qualifier = strstr(title, " (");
-    size_t length = qualifier ? (size_t)(qualifier - title) : strlen(title);
-    g_autoptr(GArray) name = tokens_of(words, title, length);
+    return tokens_of(words, title, qualifier ? (size_t)(qualifier - title) : strlen(title));
+}
+
+static bool name_starts_at(const GArray *tokens, size_t start, const GArray *name)
+{
+    size_t same = 0;
+    while (same < name->len && start + same < tokens->len &&
+           term_at(tokens, start + same) == term_at(name, same))
+        same++;
+    return same > 0 && same == name->len;
+}
+
+bool evidence_names(analyzer *words, const char *text, const char *title)
+{
+    g_autoptr(GArray) name = name_tokens(words, title);
     g_autoptr(GArray) tokens = tokens_of(words, text, strlen(text));
-    for (size_t start = 0; name->len > 0 && start + name->len <= tokens->len; start++) {
-        size_t same = 0;
-        while (same < name->len && term_at(tokens, start + same) == term_at(name, same))
-            same++;
-        if (same == name->len)
+    for (size_t start = 0; start < tokens->len; start++)
+        if (name_starts_at(tokens, start, name))
             return true;
-    }
     return false;
+}
+
+static gboolean has_root_of(void *term, void *value, void *other)
+{
+    (void)value;
+    return strncmp(((struct term *)term)->text, ((struct term *)other)->text, ROOT_BYTES) == 0;
+}
+
+size_t evidence_link(analyzer *words, const char *text, const char *title, const char *cue)
+{
+    g_autoptr(GArray) name = name_tokens(words, title);
+    g_autoptr(GArray) tokens = tokens_of(words, text, strlen(text));
+    g_autoptr(GHashTable) cues = key_terms(words, cue);
+    size_t nearest = SIZE_MAX;
+    for (size_t start = 0; start < tokens->len; start++) {
+        if (!name_starts_at(tokens, start, name))
+            continue;
+        for (size_t back = 1; back <= MIN(start, LINK_WORDS); back++)
+            if (g_hash_table_find(cues, has_root_of, term_at(tokens, start - back)))
+                nearest = MIN(nearest, back);
+    }
+    return nearest;
 }
 
 bool evidence_is_part(analyzer *words, const char *stored, const char *question, const char *text)
@@ -210,7 +245,8 @@ struct page *page_new(analyzer *words, const ponder_hit *listed, const ponder_hi
         *sentence = (struct sentence){0};
     }
     struct page *page = g_new(struct page, 1);
-    *page = (struct page){g_strdup(listed->title), sentences, g_string_free(text, FALSE)};
+    *page =
+        (struct page){listed->kind, g_strdup(listed->title), sentences, g_string_free(text, FALSE)};
     return page;
 }
 
@@ -228,7 +264,12 @@ void page_free(struct page *page)
 
 static bool is_yes_or_no(const char *answer)
 {
-    return g_ascii_strcasecmp(answer, "yes") == 0 || g_ascii_strcasecmp(answer, "no") == 0;
+    return g_regex_match_simple("^(yes|no|是的?|不是|否)$", answer, G_REGEX_CASELESS, 0);
+}
+
+static bool is_number(const struct term *term)
+{
+    return strpbrk(term->text, "0123456789") != NULL;
 }
 
 static bool has_other_number(GHashTable *wanted, GHashTable *present)
@@ -236,25 +277,80 @@ static bool has_other_number(GHashTable *wanted, GHashTable *present)
     GHashTableIter each;
     g_hash_table_iter_init(&each, wanted);
     for (void *term; g_hash_table_iter_next(&each, &term, NULL);)
-        if (strpbrk(((struct term *)term)->text, "0123456789") &&
-            !g_hash_table_contains(present, term))
+        if (is_number(term) && !g_hash_table_contains(present, term))
             return true;
     return false;
 }
 
-bool evidence_supports(analyzer *words, const GPtrArray *pages, const char *question,
-                       const char *answer)
+static GHashTable *page_terms(analyzer *words, const GPtrArray *pages)
 {
-    g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
-    bool verbatim = false;
+    GHashTable *present = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < pages->len; i++) {
         const struct page *page = pages->pdata[i];
         add_terms(add_terms(present, words, page->title, 0), words, page->text, 0);
-        verbatim = verbatim || strstr(page->text, answer);
     }
+    return present;
+}
+
+/* Whether a token is a number or may be part of a name. The first word has a capital anyway. */
+static bool is_particular(const GArray *tokens, size_t index)
+{
+    const struct token *token = &g_array_index(tokens, struct token, index);
+    return is_number(token->term) || (index > 0 && !(token->flags & (TOKEN_STOP | TOKEN_LOWER)));
+}
+
+static bool is_negated(const char *text)
+{
+    return g_regex_match_simple("\\b(not|no|never|cannot|without|non)\\b|n['’]t\\b|[不没无未非]",
+                                text, G_REGEX_CASELESS, 0);
+}
+
+/* Adds the terms that a pair's answer has and its question lacks: two stored questions may share
+ * a wrong name, and must not vouch for one another. */
+static void add_news(GHashTable *set, analyzer *words, const struct page *pair)
+{
+    g_autoptr(GHashTable) asked = all_terms(words, pair->title);
+    g_autoptr(GArray) tokens = tokens_of(words, pair->text, strlen(pair->text));
+    for (size_t i = 0; i < tokens->len; i++)
+        if (!g_hash_table_contains(asked, term_at(tokens, i)))
+            g_hash_table_add(set, term_at(tokens, i));
+}
+
+bool evidence_differs(analyzer *words, const struct page *pair, const GPtrArray *pages,
+                      const char *question)
+{
+    g_autoptr(GHashTable) known = all_terms(words, question);
+    for (size_t i = 0; i < pages->len; i++) {
+        const struct page *page = pages->pdata[i];
+        if (page->kind == PONDER_PASSAGES)
+            add_terms(add_terms(known, words, page->title, 0), words, page->text, 0);
+        else if (page != pair)
+            add_news(known, words, page);
+    }
+    g_autoptr(GArray) tokens = tokens_of(words, pair->title, strlen(pair->title));
+    for (size_t i = 0; i < tokens->len; i++)
+        if (is_particular(tokens, i) && !g_hash_table_contains(known, term_at(tokens, i)))
+            return true;
+
     g_autoptr(GHashTable) asked = key_terms(words, question);
-    if (!*answer || coverage(asked, present) < LEAST_COVERAGE)
-        return false;
+    g_autoptr(GHashTable) stored = all_terms(words, pair->title);
+    return is_negated(pair->title) != is_negated(question) &&
+           (is_negated(pair->title) || coverage(asked, stored) >= LEAST_COVERAGE);
+}
+
+bool evidence_covers(analyzer *words, const GPtrArray *pages, const char *question)
+{
+    g_autoptr(GHashTable) present = page_terms(words, pages);
+    g_autoptr(GHashTable) asked = key_terms(words, question);
+    return coverage(asked, present) >= LEAST_COVERAGE;
+}
+
+bool evidence_supports(analyzer *words, const GPtrArray *pages, const char *answer)
+{
+    g_autoptr(GHashTable) present = page_terms(words, pages);
+    bool verbatim = false;
+    for (size_t i = 0; *answer && i < pages->len; i++)
+        verbatim = verbatim || strstr(((const struct page *)pages->pdata[i])->text, answer);
     if (is_yes_or_no(answer))
         return true;
 
@@ -316,8 +412,8 @@ static gboolean is_in(void *term, void *value, void *set)
     return g_hash_table_contains(set, term);
 }
 
-GArray *evidence_cite(analyzer *words, const GPtrArray *pages, const char *question,
-                      const char *answer)
+void evidence_cite(analyzer *words, const GPtrArray *pages, const char *question,
+                   const char *answer, GArray *citations)
 {
     g_autoptr(GHashTable) asked = key_terms(words, question);
     g_autoptr(GHashTable) said = key_terms(words, answer && !is_yes_or_no(answer) ? answer : "");
@@ -327,7 +423,6 @@ GArray *evidence_cite(analyzer *words, const GPtrArray *pages, const char *quest
     g_autoptr(GHashTable) link = key_terms(words, holder && answer ? holder->title : "");
     g_hash_table_foreach_remove(link, is_in, asked);
 
-    GArray *citations = g_array_new(FALSE, FALSE, sizeof(ponder_citation));
     for (size_t i = 0; holder && i < pages->len; i++) {
         const struct page *page = pages->pdata[i];
         if (answer && page != holder && !is_hop(words, page, holder, question))
@@ -339,5 +434,4 @@ GArray *evidence_cite(analyzer *words, const GPtrArray *pages, const char *quest
             g_array_append_vals(citations, &(ponder_citation){best->id, page->title, best->text},
                                 1);
     }
-    return citations;
 }

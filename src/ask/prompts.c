@@ -100,15 +100,9 @@ static const struct message FOR_BOTH[] = {INSTRUCTION(PAIR_TOOLS PASSAGE_TOOLS),
                                           MISSING_PAGE_EXAMPLE, PAIR_EXAMPLE, COMPARISON_EXAMPLE,
                                           BRIDGE_EXAMPLE};
 
-const struct preamble *dialogue_preamble(ponder_kind kinds)
-{
-    static const struct preamble PASSAGES = {FOR_PASSAGES, G_N_ELEMENTS(FOR_PASSAGES)};
-    static const struct preamble PAIRS = {FOR_PAIRS, G_N_ELEMENTS(FOR_PAIRS)};
-    static const struct preamble BOTH = {FOR_BOTH, G_N_ELEMENTS(FOR_BOTH)};
-    return kinds == PONDER_ANY_KIND ? &BOTH : kinds == PONDER_PAIRS ? &PAIRS : &PASSAGES;
-}
-
 /* ---- The short answer ---- */
+
+#define NO_ANSWER "unknown"
 
 #define READS(pages, question, answer, reason)                                                     \
     {ROLE_USER, READING_PROMPT(pages, question)},                                                  \
@@ -138,7 +132,162 @@ static const struct message READING_MESSAGES[] = {
           "In which city was the director of the film Salt Harbour born?", "Tarnwick",
           "Mira Olvane directed Salt Harbour, and she was born in Tarnwick."),
 };
-const struct preamble READING = {READING_MESSAGES, G_N_ELEMENTS(READING_MESSAGES)};
+
+/* ---- The values of a subtraction ---- */
+
+#define PICKS(pages, question, first, second)                                                      \
+    {ROLE_USER, READING_PROMPT(pages, question)},                                                  \
+    {                                                                                              \
+        ROLE_ASSISTANT, FIRST_VALUE_LABEL " " first SECOND_VALUE_LABEL " " second                  \
+    }
+
+static const struct message SUBTRACTING_MESSAGES[] = {
+    {ROLE_SYSTEM, "The answer to the question is the difference of two values in the passages. "
+                  "Copy the two values. If one is missing, say " NO_VALUE "."},
+    PICKS(READING_PAGE("Edda Brool",
+                       "Edda Brool (2 June 1901 - 9 April 1980) was a poet. She married in 1925."),
+          "How old was Edda Brool when she married?", "2 June 1901", "1925"),
+    PICKS(READING_PAGE("Mount Quell", "Mount Quell has 3 peaks, and is 2,410 metres high.")
+              READING_PAGE("Tessim Hill", "Tessim Hill, 12 km from the sea, rises to 380 metres."),
+          "How much higher is Mount Quell than Tessim Hill?", "2,410 metres", "380 metres"),
+    PICKS(READING_PAGE("Piet Hallam",
+                       "Piet Hallam (born 1950) is a cyclist. He turned professional in 1971."),
+          "At what age did Piet Hallam retire?", "1950", NO_VALUE),
+    PICKS(READING_PAGE("Glass Otter", "Glass Otter was a band formed in 1988. It split in 1999.")
+              READING_PAGE("The Fenlarks", "The Fenlarks, who had a hit in 1984, began in 1979."),
+          "How many years after The Fenlarks was Glass Otter formed?", "1979", "1988"),
+};
+
+#define PREAMBLE(messages)                                                                         \
+    {                                                                                              \
+        messages, G_N_ELEMENTS(messages)                                                           \
+    }
+
+const struct preamble SUBTRACTING = PREAMBLE(SUBTRACTING_MESSAGES);
+
+/* ---- In Chinese ---- */
+
+#define ZH_QUESTION_LABEL "## 目标问题："
+#define ZH_NO_ANSWER "不知道"
+
+#define ZH_ASKS(question)                                                                          \
+    {                                                                                              \
+        ROLE_USER, ZH_QUESTION_LABEL question                                                      \
+    }
+
+#define ZH_INSTRUCTION(tools)                                                                                                    \
+    {                                                                                                                            \
+        ROLE_SYSTEM, "## 把目标问题拆成基础问题，只根据函数返回的内容作答，即使与你所知不同。" \
+                     "每轮写一句 ##Analysis、一个 ##Function 和它的 ##Param。\n" tools                                           \
+                     "Finish：已能回答时用 Success；上一次调用没有用时用 Failed 撤回。"                     \
+    }
+
+#define ZH_PASSAGE_TOOLS                                                                           \
+    "ArticleRetriever：输入查询，返回标题。\n"                                          \
+    "PageRetriever：输入其中一个标题，返回页面。\n"
+
+#define ZH_PAIR_TOOLS                                                                              \
+    "QuestionRetriever：输入基础问题，返回相似的问题。\n"                          \
+    "AnswerRetriever：输入其中一个问题，返回答案。\n"
+
+#define ZH_MISSING_EXAMPLE(tool, list)                                                             \
+    ZH_ASKS("青苇湖有多深？"), CALLS("查青苇湖。", tool, "青苇湖有多深"), RETURNS(list),           \
+        CALLS("都与青苇湖无关。", "Finish", "Failed")
+
+#define ZH_BRIDGE_EXAMPLE                                                                          \
+    ZH_ASKS("《盐港》的导演生在哪里？"), CALLS("先查导演。", "ArticleRetriever", "盐港 导演"),     \
+        RETURNS("[\"盐港\", \"海盐\"]"), CALLS("读盐港。", "PageRetriever", "盐港"),               \
+        RETURNS("《盐港》是米若岚导演的电影。"),                                                   \
+        CALLS("再查米若岚。", "ArticleRetriever", "米若岚"), RETURNS("[\"米若岚\"]"),              \
+        CALLS("读米若岚。", "PageRetriever", "米若岚"), RETURNS("米若岚，1951年生于潭威市。"),     \
+        CALLS("她生在潭威市，可以回答了。", "Finish", "Success")
+
+#define ZH_PAIR_EXAMPLE                                                                            \
+    ZH_ASKS("奎尔山在什么地方？"),                                                                 \
+        CALLS("这是基础问题。", "QuestionRetriever", "奎尔山在什么地方？"),                        \
+        RETURNS("[\"奎尔山有多高？\", \"奎尔山在哪里？\"]"),                                       \
+        CALLS("第二个问题相同。", "AnswerRetriever", "奎尔山在哪里？"), RETURNS("在维洛国北部。"), \
+        CALLS("在维洛国北部，可以回答了。", "Finish", "Success")
+
+static const struct message ZH_FOR_PASSAGES[] = {
+    ZH_INSTRUCTION(ZH_PASSAGE_TOOLS), ZH_MISSING_EXAMPLE("ArticleRetriever", "[\"天鹅湖\"]"),
+    ZH_BRIDGE_EXAMPLE};
+static const struct message ZH_FOR_PAIRS[] = {
+    ZH_INSTRUCTION(ZH_PAIR_TOOLS), ZH_MISSING_EXAMPLE("QuestionRetriever", "[\"花要种多深？\"]"),
+    ZH_PAIR_EXAMPLE};
+static const struct message ZH_FOR_BOTH[] = {ZH_INSTRUCTION(ZH_PAIR_TOOLS ZH_PASSAGE_TOOLS),
+                                             ZH_MISSING_EXAMPLE("ArticleRetriever", "[\"天鹅湖\"]"),
+                                             ZH_PAIR_EXAMPLE, ZH_BRIDGE_EXAMPLE};
+
+static const struct message ZH_READING[] = {
+    {ROLE_SYSTEM,
+     "只根据资料回答问题，即使与你所知不同。用最少的字从资料中抄出答案，或回答是、不是。"
+     "资料中没有就回答" ZH_NO_ANSWER "。再用一句话说明理由。"},
+    READS(READING_PAGE("青苇湖", "青苇湖在维洛国。"), "白石坝是谁建的？", ZH_NO_ANSWER,
+          "资料没有提到白石坝。"),
+    READS(READING_PAGE("艾布", "艾布是诗人。") READING_PAGE("皮海", "皮海是车手。"),
+          "艾布和皮海都是诗人吗？", "不是", "皮海是车手。"),
+    READS(READING_PAGE("奎尔山", "奎尔山在维洛国北部，高2410米。"), "奎尔山有多高？", "2410米",
+          "奎尔山高2410米。"),
+    READS(READING_PAGE("盐港", "《盐港》是米若岚导演的电影。")
+              READING_PAGE("米若岚", "米若岚，1951年生于潭威市。"),
+          "《盐港》的导演生在哪里？", "潭威市", "导演米若岚生于潭威市。"),
+};
+
+/* ---- Choosing a language ---- */
+
+static const struct protocol ENGLISH = {
+    .for_passages = PREAMBLE(FOR_PASSAGES),
+    .for_pairs = PREAMBLE(FOR_PAIRS),
+    .for_both = PREAMBLE(FOR_BOTH),
+    .reading = PREAMBLE(READING_MESSAGES),
+    .question_label = QUESTION_LABEL,
+    .notice = {"Calling ", " with ", " found nothing useful."},
+    .no_answer = NO_ANSWER,
+    .stored = "The base holds this very question.",
+    .not_found = "No answer was found in the base.",
+    .stopped = "The search stopped before it found an answer.",
+    .tried = " Tried: ",
+};
+
+static const struct protocol CHINESE = {
+    .for_passages = PREAMBLE(ZH_FOR_PASSAGES),
+    .for_pairs = PREAMBLE(ZH_FOR_PAIRS),
+    .for_both = PREAMBLE(ZH_FOR_BOTH),
+    .reading = PREAMBLE(ZH_READING),
+    .question_label = ZH_QUESTION_LABEL,
+    .notice = {"调用", "查询", "没有有效信息"},
+    .no_answer = ZH_NO_ANSWER,
+    .stored = "知识库中存有这个问题。",
+    .not_found = "知识库中没有找到答案。",
+    .stopped = "搜索在找到答案之前停止了。",
+    .tried = "已尝试：",
+};
+
+/* Two characters of Chinese weigh as much as a word in lower case, since either language may quote
+ * a name from the other. Japanese and Korean use those characters too. */
+const struct protocol *protocol_for(const char *question)
+{
+    int balance = 0;
+    gunichar previous = ' ';
+    for (const char *p = question; *p; p = g_utf8_next_char(p)) {
+        gunichar c = g_utf8_get_char(p);
+        GUnicodeScript script = g_unichar_get_script(c);
+        if (script == G_UNICODE_SCRIPT_HIRAGANA || script == G_UNICODE_SCRIPT_HANGUL)
+            return &ENGLISH;
+        balance += script == G_UNICODE_SCRIPT_HAN;
+        balance -= 2 * (g_unichar_islower(c) && previous == ' ');
+        previous = c;
+    }
+    return balance > 0 ? &CHINESE : &ENGLISH;
+}
+
+const struct preamble *dialogue_preamble(const struct protocol *protocol, ponder_kind kinds)
+{
+    if (kinds == PONDER_ANY_KIND)
+        return &protocol->for_both;
+    return kinds == PONDER_PAIRS ? &protocol->for_pairs : &protocol->for_passages;
+}
 
 /* ---- Other people's text ---- */
 

@@ -13,21 +13,36 @@
 #define TURN(analysis, tool, param)                                                                \
     ANALYSIS_LABEL " " analysis FUNCTION_LABEL " " tool PARAM_LABEL " " param
 
-/* What replaces the result of a call that led nowhere. */
-#define NOTICE(tool, param) "Calling " tool " with " param " found nothing useful."
-
-/* The instruction and examples for a source that holds these kinds of entry. */
-const struct preamble *dialogue_preamble(ponder_kind kinds);
-
-/* Reading a short answer from pages. The reply is ANSWER_LABEL, the answer or NO_ANSWER,
- * REASON_LABEL and a sentence. */
-extern const struct preamble READING;
-
+/* The reply of a reading is ANSWER_LABEL, the answer, REASON_LABEL and a sentence. */
 #define READING_PAGE(title, text) title ": " text "\n"
 #define READING_PROMPT(pages, question) pages "\nQuestion: " question
 #define ANSWER_LABEL "Answer:"
 #define REASON_LABEL "\nBecause:"
-#define NO_ANSWER "unknown"
+
+/* The reply that picks two values to subtract is each of these with a value. */
+#define FIRST_VALUE_LABEL "First value:"
+#define SECOND_VALUE_LABEL "\nSecond value:"
+#define NO_VALUE "missing"
+
+/* What differs between languages. The labels of a turn and the tools' names do not. */
+struct protocol {
+    struct preamble for_passages, for_pairs, for_both;
+    struct preamble reading;
+    const char *question_label;
+    const char *notice[3]; /* around the tool and the param */
+    const char *no_answer; /* what a reading says when the pages do not hold it */
+
+    /* For the user. */
+    const char *stored, *not_found, *stopped, *tried;
+};
+
+/* Chinese for a question that is mostly in Chinese, and otherwise English. */
+const struct protocol *protocol_for(const char *question);
+
+/* The instruction and examples for a source that holds these kinds of entry. */
+const struct preamble *dialogue_preamble(const struct protocol *protocol, ponder_kind kinds);
+
+extern const struct preamble SUBTRACTING;
 
 /* Makes text from a user, a document or a model fit to stand inside a message: one line of at most
  * `max_bytes`, in which nothing looks like the start of a turn, a call or a result. */

@@ -2,14 +2,15 @@
 
 #include <string.h>
 
-#include "ask/prompts.h"
+#include "ask/compute.h"
 
 #define ANSWER_TOKENS 96
 #define REASON_TOKENS 64
 #define REPLY_TOKENS (ANSWER_TOKENS + REASON_TOKENS + 16)
 #define TITLE_BYTES 200
 
-static model_prompt reading_prompt(const char *question, const GPtrArray *pages, bool examples)
+static model_prompt reading_prompt(const struct preamble *preamble, const char *question,
+                                   const GPtrArray *pages, bool examples)
 {
     g_autoptr(GString) passages = g_string_new(NULL);
     for (size_t i = 0; pages && i < pages->len; i++) {
@@ -18,32 +19,51 @@ static model_prompt reading_prompt(const char *question, const GPtrArray *pages,
         g_autofree char *text = prompt_quote(page->text, PAGE_BYTES);
         g_string_append_printf(passages, READING_PAGE("%s", "%s"), title, text);
     }
-    model_prompt prompt = prompt_start(&READING, examples);
+    model_prompt prompt = prompt_start(preamble, examples);
     prompt_add(&prompt, ROLE_USER, READING_PROMPT("%s", "%s"), passages->str, question);
     return prompt;
 }
 
-bool reader_check_room(struct meter *meter, const char *question)
+bool reader_check_room(struct meter *meter, const struct protocol *protocol, const char *question)
 {
     const int64_t needed = REPLY_TOKENS + PAGE_BYTES / 3;
-    g_auto(model_prompt) prompt = reading_prompt(question, NULL, false);
+    g_auto(model_prompt) prompt = reading_prompt(&protocol->reading, question, NULL, false);
     int64_t room = meter_room(meter, &prompt);
     return room >= needed || meter_refuse_long(meter, "question", room, needed);
 }
 
-/* The examples give way first, then the pages. */
-static bool fit_prompt(const struct meter *meter, const char *question, GPtrArray *pages,
+/* The examples give way first, then the pages: to the context, and to what is left of a budget. */
+static bool fit_prompt(const struct reading *reading, const struct preamble *preamble,
                        model_prompt *prompt)
 {
-    for (bool examples = true; pages->len > 0; examples = false) {
-        *prompt = reading_prompt(question, pages, examples);
-        if (meter_room(meter, prompt) >= REPLY_TOKENS)
+    struct meter *meter = reading->meter;
+    ponder_stop lack = PONDER_STOP_CONTEXT;
+    for (bool examples = true; reading->pages->len > 0; examples = false) {
+        *prompt = reading_prompt(preamble, reading->question, reading->pages, examples);
+        int64_t room = meter_room(meter, prompt);
+        int64_t length = (int64_t)model_context_tokens(meter->model) - room;
+        if (room >= REPLY_TOKENS && meter_tokens_left(meter) >= length + REASON_TOKENS)
             return true;
         prompt_clear(prompt);
+        lack = room >= REPLY_TOKENS ? PONDER_STOP_BUDGET : PONDER_STOP_CONTEXT;
+        if (!examples && reading->pages->len == 1)
+            break;
         if (!examples)
-            g_ptr_array_remove_index(pages, pages->len - 1);
+            g_ptr_array_remove_index(reading->pages, reading->pages->len - 1);
     }
-    return false;
+    return meter_stop(meter, lack);
+}
+
+static bool ask_model(const struct reading *reading, const struct preamble *preamble,
+                      const struct segment *segments, size_t n_segments, struct reply *reply)
+{
+    g_auto(model_prompt) prompt = {0};
+    if (!fit_prompt(reading, preamble, &prompt))
+        return false;
+    struct request request = prompt_request(&prompt, segments, n_segments);
+    bool ok = meter_run(reading->meter, &request, reply, 1);
+    reading->step->usage = reply->usage;
+    return ok;
 }
 
 /* Takes off a full stop, unless it ends initials such as "U.S." */
@@ -55,16 +75,13 @@ static char *tidy_answer(const char *text)
                        g_ascii_isupper(answer[length - 2]);
     if (length > 0 && answer[length - 1] == '.' && !abbreviated)
         answer[length - 1] = '\0';
+    else if (g_str_has_suffix(answer, "。"))
+        answer[length - strlen("。")] = '\0';
     return answer;
 }
 
-bool reader_run(struct meter *meter, analyzer *words, const char *question, GPtrArray *pages,
-                struct step *step)
+static bool copy_answer(const struct reading *reading)
 {
-    g_auto(model_prompt) prompt = {0};
-    if (!fit_prompt(meter, question, pages, &prompt))
-        return meter_stop(meter, PONDER_STOP_CONTEXT);
-
     const char *const line_end[] = {"\n", NULL};
     const struct segment segments[] = {
         {.kind = SEGMENT_LITERAL, .literal = ANSWER_LABEL},
@@ -72,20 +89,82 @@ bool reader_run(struct meter *meter, analyzer *words, const char *question, GPtr
         {.kind = SEGMENT_LITERAL, .literal = REASON_LABEL},
         {.kind = SEGMENT_TEXT, .stops = line_end, .max_tokens = REASON_TOKENS},
     };
-    struct request request = prompt_request(&prompt, segments, G_N_ELEMENTS(segments));
-    struct reply reply;
-    bool ok = meter_run(meter, &request, &reply, 1);
-    step->usage = reply.usage;
+    struct step *step = reading->step;
+    struct reply reply = {0};
+    bool ok =
+        ask_model(reading, &reading->protocol->reading, segments, G_N_ELEMENTS(segments), &reply);
     if (ok && reply.parts[1].cut_off) {
         step->state = STEP_CUT_OFF;
     } else if (ok) {
         step->answer = tidy_answer(reply.parts[1].text);
         step->text =
             g_strconcat(g_strstrip(reply.parts[3].text), reply.parts[3].cut_off ? "…" : NULL, NULL);
-        bool supported = g_ascii_strcasecmp(step->answer, NO_ANSWER) != 0 &&
-                         evidence_supports(words, pages, question, step->answer);
+        bool supported = g_ascii_strcasecmp(step->answer, reading->protocol->no_answer) != 0 &&
+                         evidence_supports(reading->words, reading->pages, step->answer);
         step->state = supported ? STEP_DONE : STEP_REJECTED;
+        if (supported)
+            evidence_cite(reading->words, reading->pages, reading->question, step->answer,
+                          reading->citations);
     }
     reply_clear(&reply);
     return ok;
+}
+
+/* Fills in the step of a reading that the model has no part in. */
+static bool refuse(const struct reading *reading)
+{
+    reading->step->answer = g_strdup(reading->protocol->no_answer);
+    reading->step->state = STEP_REJECTED;
+    return true;
+}
+
+/* The model picks two of the values that stand in the pages, and we subtract them. */
+static bool subtract_values(const struct reading *reading, const GArray *values)
+{
+    g_autoptr(GPtrArray) choices = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    for (size_t i = 0; i < values->len; i++)
+        g_ptr_array_add(choices, g_strconcat(" ", value_at(values, i)->text, NULL));
+    g_ptr_array_add(choices, g_strdup(" " NO_VALUE));
+    const struct segment segments[] = {
+        {.kind = SEGMENT_LITERAL, .literal = FIRST_VALUE_LABEL},
+        {.kind = SEGMENT_CHOICE, .choices = (const char *const *)choices->pdata},
+        {.kind = SEGMENT_LITERAL, .literal = SECOND_VALUE_LABEL},
+        {.kind = SEGMENT_CHOICE, .choices = (const char *const *)choices->pdata},
+    };
+    struct reply reply = {0};
+    bool ok = ask_model(reading, &SUBTRACTING, segments, G_N_ELEMENTS(segments), &reply);
+    if (ok) {
+        size_t first = reply.parts[1].choice;
+        size_t second = reply.parts[3].choice;
+        if (first == second || MAX(first, second) == values->len ||
+            !compute_difference(reading, value_at(values, first), value_at(values, second)))
+            refuse(reading);
+    }
+    reply_clear(&reply);
+    return ok;
+}
+
+static void drop_other_questions(const struct reading *reading)
+{
+    for (size_t i = 0; i < reading->pages->len;) {
+        const struct page *page = reading->pages->pdata[i++];
+        if (page->kind == PONDER_PAIRS &&
+            evidence_differs(reading->words, page, reading->pages, reading->question)) {
+            g_ptr_array_remove_index(reading->pages, i - 1);
+            i = 0; /* another may have rested on it */
+        }
+    }
+}
+
+bool reader_run(const struct reading *reading)
+{
+    drop_other_questions(reading);
+    if (compute_order(reading))
+        return true;
+    if (!evidence_covers(reading->words, reading->pages, reading->question))
+        return refuse(reading);
+    g_autoptr(GArray) values = compute_operands(reading);
+    if (!values)
+        return copy_answer(reading);
+    return values->len < 2 ? refuse(reading) : subtract_values(reading, values);
 }

@@ -54,11 +54,10 @@ char *tools_label(const ponder_hit *entry)
 }
 
 /* Two joined sources may use the same id, so the title counts too. */
-static ponder_retrieved *find_retrieved(const struct tools *tools, const char *id,
-                                        const char *title)
+static ponder_retrieved *find_retrieved(const GArray *retrieved, const char *id, const char *title)
 {
-    for (size_t i = 0; i < tools->retrieved->len; i++) {
-        ponder_retrieved *known = &g_array_index(tools->retrieved, ponder_retrieved, i);
+    for (size_t i = 0; i < retrieved->len; i++) {
+        ponder_retrieved *known = &g_array_index(retrieved, ponder_retrieved, i);
         if (strcmp(known->id, id) == 0 && strcmp(known->title, title) == 0)
             return known;
     }
@@ -71,7 +70,7 @@ static void note(struct tools *tools, struct step *step, const char *id, const c
     if (!g_ptr_array_find_with_equal_func(step->entries, id, g_str_equal, NULL))
         g_ptr_array_add(step->entries, g_strdup(id));
 
-    ponder_retrieved *known = find_retrieved(tools, id, title);
+    ponder_retrieved *known = find_retrieved(tools->retrieved, id, title);
     if (known) {
         known->read = known->read || read;
         return;
@@ -145,11 +144,25 @@ GPtrArray *tools_retrieve(struct tools *tools, const char *question, struct step
                                                        LIST_LENGTH, tools->cancel, err);
     if (!hits)
         return NULL;
-    GPtrArray *pages = g_ptr_array_new_with_free_func((GDestroyNotify)page_free);
-    for (size_t i = 0; i < ponder_hits_count(hits); i++)
-        g_ptr_array_add(pages, read_page(tools, ponder_hits_get(hits, i), NULL, question, step));
+    GPtrArray *pages = g_ptr_array_new();
+    for (size_t i = 0; i < ponder_hits_count(hits); i++) {
+        struct page *page = read_page(tools, ponder_hits_get(hits, i), NULL, question, step);
+        add_call(tools, (struct call){.tool = TOOL_PAGE, .step = step, .page = page});
+        g_ptr_array_add(pages, page);
+    }
     step->result = format_list(hits);
     return pages;
+}
+
+ponder_citation tools_take_pair(struct tools *tools, const ponder_hit *pair, struct step *step)
+{
+    step->tool = g_strdup(tool_name(TOOL_ANSWER));
+    step->param = tools_label(pair);
+    step->result = prompt_quote(pair->text, PAGE_BYTES);
+    note(tools, step, pair->id, pair->title, true);
+    return (ponder_citation){g_string_chunk_insert(tools->strings, pair->id),
+                             g_string_chunk_insert(tools->strings, pair->title),
+                             g_string_chunk_insert(tools->strings, pair->text)};
 }
 
 static char *letters_of(const char *query)
@@ -176,6 +189,18 @@ bool tools_searched(const struct tools *tools, enum tool tool, const char *query
 
 bool tools_read(const struct tools *tools, const ponder_hit *entry)
 {
-    const ponder_retrieved *known = find_retrieved(tools, entry->id, entry->title);
+    const ponder_retrieved *known = find_retrieved(tools->retrieved, entry->id, entry->title);
     return known && known->read;
+}
+
+void tools_merge_retrieved(const struct tools *tools, GArray *retrieved)
+{
+    for (size_t i = 0; i < tools->retrieved->len; i++) {
+        const ponder_retrieved *entry = &g_array_index(tools->retrieved, ponder_retrieved, i);
+        ponder_retrieved *known = find_retrieved(retrieved, entry->id, entry->title);
+        if (known)
+            known->read = known->read || entry->read;
+        else
+            g_array_append_vals(retrieved, entry, 1);
+    }
 }

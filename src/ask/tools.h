@@ -49,11 +49,17 @@ struct call *tools_search(struct tools *tools, enum tool tool, const char *query
 struct call *tools_open(struct tools *tools, const ponder_hit *entry, const char *topic,
                         struct step *step, ponder_error *err);
 
-/* One-shot retrieval: the best entries of any kind, as an array of struct page. */
+/* One-shot retrieval: the best entries of any kind, as an array of borrowed struct page. */
 GPtrArray *tools_retrieve(struct tools *tools, const char *question, struct step *step,
                           ponder_error *err);
+
+/* Makes `step` the call that opens a pair, and quotes its whole answer. */
+ponder_citation tools_take_pair(struct tools *tools, const ponder_hit *pair, struct step *step);
 
 /* Whether this search was made before, in whatever case, spacing or punctuation. */
 bool tools_searched(const struct tools *tools, enum tool tool, const char *query);
 
 bool tools_read(const struct tools *tools, const ponder_hit *entry);
+
+/* Adds what these tools came across to an array of ponder_retrieved, which borrows from them. */
+void tools_merge_retrieved(const struct tools *tools, GArray *retrieved);

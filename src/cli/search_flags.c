@@ -7,11 +7,12 @@
 GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind)
 {
     ponder_solve_options solve = ponder_solve_options_default();
+    ponder_ask_options ask = ponder_ask_options_default();
     *flags = (search_flags){
         .rollouts = solve.rollouts,
-        .samples = solve.samples,
+        .samples = kind == SEARCH_SOLVE ? solve.samples : ask.samples,
         .max_tokens = solve.max_tokens,
-        .max_steps = ponder_ask_options_default().max_steps,
+        .max_steps = ask.max_steps,
     };
     const GOptionEntry of_solve[] = {
         {"method", 0, 0, G_OPTION_ARG_FILENAME, &flags->method, "vote, paper or single (vote)",
@@ -25,6 +26,8 @@ GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind)
     const GOptionEntry of_ask[] = {
         {"method", 0, 0, G_OPTION_ARG_FILENAME, &flags->method, "dq or one-shot (dq)", "NAME"},
         {"max-steps", 0, 0, G_OPTION_ARG_INT, &flags->max_steps, "Most turns of dq (12)", "N"},
+        {"samples", 0, 0, G_OPTION_ARG_INT, &flags->samples, "Decompositions of dq that vote (1)",
+         "N"},
         {0},
     };
     const GOptionEntry of_both[] = {
@@ -68,8 +71,10 @@ bool search_flags_ask(const search_flags *flags, ponder_ask_options *options, po
 {
     *options = ponder_ask_options_default();
     options->max_steps = flags->max_steps;
+    options->samples = flags->samples;
     return (!flags->method || ponder_ask_method_parse(flags->method, &options->method, err)) &&
            cli_check_range("--max-steps", flags->max_steps, 1, PONDER_MAX_STEPS, err) &&
+           cli_check_range("--samples", flags->samples, 1, PONDER_MAX_DECOMPOSITIONS, err) &&
            take_common(flags, &options->search, err);
 }
 

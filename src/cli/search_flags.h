@@ -17,8 +17,9 @@ typedef struct {
     double timeout_seconds;
 } search_flags;
 
-/* Resets `flags` to the defaults and returns the group that fills them: --method, --seed, --budget
- * and --timeout, with --rollouts, --samples and --max-tokens for solve, or --max-steps for ask. */
+/* Resets `flags` to the defaults and returns the group that fills them: --method, --samples,
+ * --seed,
+ * --budget and --timeout, with --rollouts and --max-tokens for solve, or --max-steps for ask. */
 GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind);
 
 /* Check the flags and turn them into options, with no `cancel` and no listener. */

@@ -80,6 +80,18 @@ static void grade(const struct run *run, const struct question *question, json_t
                           "recall_read", evidence_recall(question, read, SIZE_MAX)));
 }
 
+/* Every option that can change a result must show here, or a resumed run could mix two kinds. */
+static struct method describe(const ponder_ask_options *options)
+{
+    struct method method = {.name = ponder_ask_method_name(options->method),
+                            .settings = run_search_settings(&options->search)};
+    if (options->method == PONDER_ASK_DQ)
+        method.size = options->max_steps;
+    if (options->method == PONDER_ASK_DQ && options->samples > 1)
+        json_object_set_new(method.settings, "samples", json_integer(options->samples));
+    return method;
+}
+
 ponder_report *ponder_eval_ask(ponder_model *model, ponder_source *source,
                                const ponder_dataset *dataset, const ponder_ask_options *methods,
                                size_t count, const ponder_eval_options *options, ponder_error *err)
@@ -88,11 +100,7 @@ ponder_report *ponder_eval_ask(ponder_model *model, ponder_source *source,
     if (!run_init(&run, PONDER_EVAL_ASK, dataset, count, options, err))
         return NULL;
     for (size_t i = 0; i < count; i++)
-        run.methods[i] = (struct method){
-            ponder_ask_method_name(methods[i].method),
-            methods[i].method == PONDER_ASK_ONE_SHOT ? 0 : methods[i].max_steps,
-            run_search_settings(&methods[i].search),
-        };
+        run.methods[i] = describe(&methods[i]);
     run.model = model;
     run.source = source;
     run.metrics = METRICS;

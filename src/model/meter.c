@@ -84,8 +84,10 @@ static int64_t free_text_tokens(const struct request *request)
     return (int64_t)tokens;
 }
 
-static int64_t tokens_left(const struct meter *meter)
+int64_t meter_tokens_left(const struct meter *meter)
 {
+    if (meter->budget_tokens == 0)
+        return INT64_MAX;
     const ponder_usage *usage = &meter->usage;
     uint64_t spent = usage->prompt_tokens - usage->cached_tokens + usage->completion_tokens;
     return (int64_t)MIN(meter->budget_tokens, INT64_MAX) - (int64_t)spent;
@@ -96,7 +98,7 @@ static size_t count_covered(const struct meter *meter, const struct request *req
 {
     if (meter->budget_tokens == 0)
         return n;
-    int64_t left = tokens_left(meter);
+    int64_t left = meter_tokens_left(meter);
     for (size_t i = 0; i < n; i++) {
         left -= fixed_cost(meter, &requests[i]) + free_text_tokens(&requests[i]);
         if (left < 0)
@@ -128,7 +130,7 @@ static bool run_wave(struct meter *meter, const struct request *requests, struct
  * their limit, so it will probably finish. */
 static bool run_shortened(struct meter *meter, const struct request *request, struct reply *reply)
 {
-    int64_t left = tokens_left(meter) - fixed_cost(meter, request);
+    int64_t left = meter_tokens_left(meter) - fixed_cost(meter, request);
     if (left < LEAST_REPLY_TOKENS)
         return meter_stop(meter, PONDER_STOP_BUDGET);
 

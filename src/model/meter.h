@@ -40,6 +40,9 @@ bool meter_stop(struct meter *meter, ponder_stop stop);
 /* The tokens that are left for a reply to `prompt`; negative if it overflows the context. */
 int64_t meter_room(const struct meter *meter, const model_prompt *prompt);
 
+/* What remains of the budget; INT64_MAX if there is none. */
+int64_t meter_tokens_left(const struct meter *meter);
+
 /* Refuses a task, which `what` names, for leaving only `room` tokens of the `needed`. */
 bool meter_refuse_long(struct meter *meter, const char *what, int64_t room, int64_t needed);
 

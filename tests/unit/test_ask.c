@@ -1,20 +1,16 @@
 /* D&Q's dialogue and one-shot retrieval, on scripted models over small bases. */
-#include "support/kb_tools.h"
+#include "support/asking.h"
 
 #include <string.h>
 
 #include "ask/evidence.h"
-#include "ask/prompts.h"
-#include "base/results.h"
 #include "base/trace.h"
-#include "support/scripted.h"
+#include "front/results.h"
 
 #define QUESTION "Where was the author of Moonfall born?"
-#define SEARCH(query) TURN("Hm.", "ArticleRetriever", query)
-#define OPEN(title) TURN("Hm.", "PageRetriever", title)
-#define FINISH(how) TURN("Hm.", "Finish", how)
-#define READ(answer) "Answer: " answer "\nBecause: It says so."
-#define NOTHING(tool, param) "user: " RETURN_LABEL NOTICE(tool, param) "\n"
+#define STORED "Where was Moonfall's author born?"
+#define NOTHING(tool, param)                                                                       \
+    "user: " RETURN_LABEL "Calling " tool " with " param " found nothing useful.\n"
 #define SAID(turn) "assistant: " turn "\n"
 #define ASKED "user: " QUESTION_LABEL QUESTION "\n"
 
@@ -28,21 +24,7 @@
 static ponder_ask_result *ask_with(void **state, const char *entries, ponder_model *model,
                                    const ponder_ask_options *options)
 {
-    base_add_text(state, "entries.jsonl", entries);
-    g_autofree char *path = scratch_path(state, "base");
-    ponder_kb_options kb_options = ponder_kb_options_default();
-    kb_options.follow_links = false;
-    ponder_error err;
-    g_autoptr(ponder_source) source = ponder_kb_open(path, &kb_options, &err);
-    assert_ok(source, &err);
-    ponder_ask_result *result = ponder_ask(model, source, QUESTION, options, &err);
-    assert_ok(result, &err);
-    return result;
-}
-
-static const char *dialogue(const ponder_model *model, size_t call)
-{
-    return scripted_call(model, call)->prompt + strlen(scripted_call(model, call)->fixed);
+    return ask_base(state, entries, model, QUESTION, options);
 }
 
 static void two_hops_give_an_answer_and_its_quotes(void **state)
@@ -146,6 +128,71 @@ static void the_step_limit_gives_a_partial_answer(void **state)
     assert_int_equal(result->stop, PONDER_STOP_STEPS);
 }
 
+static void a_budget_keeps_enough_back_for_a_partial_answer(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(SEARCH("Moonfall"), OPEN("Moonfall"), READ("Quill"));
+    ponder_ask_options options = ponder_ask_options_default();
+    options.search.budget_tokens = 2000;
+    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, &options);
+    assert_string_equal(result->answer, "Quill");
+    assert_int_equal(result->stop, PONDER_STOP_BUDGET);
+    assert_in_range(result->usage.prompt_tokens + result->usage.completion_tokens, 1, 2000);
+    g_autofree char *text = result_ask_text(result);
+    assert_contains(text, "Answer: Quill (partial)");
+}
+
+#define THRICE(reply) reply, reply, reply
+
+static void decompositions_share_batches_and_grounded_answers_vote(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(THRICE(SEARCH("Moonfall")), THRICE(OPEN("Moonfall")),
+                       THRICE(FINISH("Success")), READ("Ada Venn"), READ("Quill"), READ("quill."));
+    ponder_ask_options options = ponder_ask_options_default();
+    options.samples = 3;
+    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, &options);
+    assert_string_equal(result->answer, "Quill");
+    assert_int_equal(result->votes, 2);
+    assert_int_equal(result->steps, 9);
+    assert_int_equal(result->n_retrieved, 2);
+    for (size_t i = 0; i < 9; i++) {
+        assert_int_equal(scripted_call(model, i)->batch, i / 3);
+        assert_int_equal(scripted_call(model, i)->temperature > 0, i % 3 > 0);
+    }
+    assert_int_not_equal(scripted_call(model, 1)->seed, scripted_call(model, 2)->seed);
+}
+
+static void a_majority_from_memory_has_no_vote(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(THRICE(SEARCH("Moonfall")), THRICE(OPEN("Moonfall")), READ("Paris"),
+                       READ("Paris"), READ("Quill"));
+    ponder_ask_options options = ponder_ask_options_default();
+    options.samples = 3;
+    options.max_steps = 2;
+    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, &options);
+    assert_string_equal(result->answer, "Quill");
+    assert_int_equal(result->votes, 1);
+    assert_int_equal(result->stop, PONDER_STOP_STEPS);
+}
+
+static void a_chinese_question_gets_the_chinese_protocol(void **state)
+{
+    g_autoptr(ponder_model) model = scripted_model(SEARCH("斑马"), SEARCH("月落"), OPEN("月落"),
+                                                   FINISH("Success"), READ("文艾达。"));
+    g_autoptr(ponder_ask_result) result = ask_base(
+        state, PASSAGE("月落", "《月落》的作者是文艾达。"), model, "《月落》的作者是谁？", NULL);
+    assert_string_equal(result->answer, "文艾达");
+    assert_contains(scripted_call(model, 0)->fixed, "把目标问题拆成基础问题");
+    assert_contains(dialogue(model, 1), "调用ArticleRetriever查询斑马没有有效信息");
+    assert_contains(scripted_call(model, 4)->fixed, "只根据资料");
+
+    assert_ptr_equal(protocol_for("Treasure Island的作者是谁"), protocol_for("谁"));
+    assert_ptr_equal(protocol_for("Who wrote the novel 红楼梦?"), protocol_for("Who?"));
+    assert_ptr_equal(protocol_for("東京の人口は?"), protocol_for("Who?"));
+}
+
 static void a_cancelled_search_gives_what_it_has_read(void **state)
 {
     ponder_cancel *cancel = ponder_cancel_new();
@@ -164,9 +211,8 @@ static void pairs_are_listed_without_their_answers(void **state)
 {
     g_autoptr(ponder_model) model =
         scripted_model(TURN("Hm.", "QuestionRetriever", "Moonfall"),
-                       TURN("Hm.", "AnswerRetriever", QUESTION), FINISH("Success"), READ("Quill"));
-    g_autoptr(ponder_ask_result) result =
-        ask_with(state, "{\"question\": \"" QUESTION "\", \"answer\": \"In Quill.\"}", model, NULL);
+                       TURN("Hm.", "AnswerRetriever", STORED), FINISH("Success"), READ("Quill"));
+    g_autoptr(ponder_ask_result) result = ask_with(state, PAIR(STORED, "In Quill."), model, NULL);
     assert_string_equal(scripted_call(model, 0)->choices, "[ QuestionRetriever\n##Param:]");
     assert_null(strstr(dialogue(model, 1), "Quill"));
     assert_string_equal(result->sources[0].quote, "In Quill.");
@@ -262,6 +308,10 @@ int main(void)
         scratch_test(a_stored_question_can_be_a_lead),
         scratch_test(an_answer_must_be_whole_and_from_the_base),
         scratch_test(the_step_limit_gives_a_partial_answer),
+        scratch_test(a_budget_keeps_enough_back_for_a_partial_answer),
+        scratch_test(decompositions_share_batches_and_grounded_answers_vote),
+        scratch_test(a_majority_from_memory_has_no_vote),
+        scratch_test(a_chinese_question_gets_the_chinese_protocol),
         scratch_test(a_cancelled_search_gives_what_it_has_read),
         scratch_test(pairs_are_listed_without_their_answers),
         scratch_test(both_kinds_are_searched_before_giving_up),

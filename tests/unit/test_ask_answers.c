@@ -1,0 +1,194 @@
+/* Answers that `ask` takes from the store, computes or declines. All the facts are invented. */
+#include "support/asking.h"
+
+#include <string.h>
+
+#include "ask/stored.h"
+
+static ponder_ask_result *read_once(void **state, const char *entries, const char *question,
+                                    const char *reply)
+{
+    g_autoptr(ponder_model) model = scripted_model(reply);
+    ponder_ask_options options = ponder_ask_options_default();
+    options.method = PONDER_ASK_ONE_SHOT;
+    return ask_base(state, entries, model, question, &options);
+}
+
+struct example {
+    const char *question;
+    const char *answer; /* NULL if it must be declined */
+    const char *reply;  /* NULL if the model must not be asked */
+};
+
+static void check_examples(void **state, const char *entries, const struct example *examples)
+{
+    for (const struct example *it = examples; it->question; it++) {
+        g_autoptr(ponder_ask_result) result = read_once(state, entries, it->question, it->reply);
+        if (g_strcmp0(result->answer, it->answer) != 0)
+            fail_msg("%s gave %s", it->question, result->answer ? result->answer : "nothing");
+        for (size_t i = 0; i < result->n_sources; i++)
+            assert_contains(entries, result->sources[i].quote);
+        assert_int_equal(result->n_sources > 0, it->answer != NULL);
+    }
+}
+
+/* ---- Stored questions ---- */
+
+static void a_stored_question_is_answered_without_the_model(void **state)
+{
+    g_autoptr(ponder_model) model = scripted_model(NULL);
+    g_autoptr(ponder_ask_result) result = ask_base(state,
+                                                   PAIR("What is the fare to Quill?", "3 florins.")
+                                                       PAIR("What is the fare to Harn?", "5."),
+                                                   model, "what's the fare to quill", NULL);
+    assert_string_equal(result->answer, "3 florins.");
+    assert_string_equal(result->sources[0].title, "What is the fare to Quill?");
+    assert_string_equal(result->sources[0].quote, "3 florins.");
+    assert_int_equal(result->usage.calls, 0);
+}
+
+static void stored_answers_that_disagree_are_searched(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(TURN("Hm.", "QuestionRetriever", "zebra"), FINISH("Failed"));
+    g_autoptr(ponder_ask_result) result =
+        ask_base(state, PAIR("Is Quill far?", "Yes.") PAIR("is Quill far", "No."), model,
+                 "Is Quill far?", NULL);
+    assert_null(result->answer);
+}
+
+static void check_wordings(const char *const (*pairs)[2], bool same)
+{
+    for (; **pairs; pairs++) {
+        g_autofree char *a = wording_key((*pairs)[0]);
+        g_autofree char *b = wording_key((*pairs)[1]);
+        if ((strcmp(a, b) == 0) != same)
+            fail_msg("\"%s\" against \"%s\"", a, b);
+    }
+}
+
+static void only_the_manner_of_writing_may_differ(void **state)
+{
+    (void)state;
+    check_wordings((const char *const[][2]){{"Where is  Quill?", "please, where’s QUILL"},
+                                            {"Who won in 1990?", "who won in 1990."},
+                                            {"Who wrote \"Moonfall\"?", "Who wrote Moonfall"},
+                                            {"《月落》的作者是谁？", "请问，月落的作者是谁呀"},
+                                            {"Ｃ＋＋ 是什么", "c++是什么?"},
+                                            {0}},
+                   true);
+    check_wordings((const char *const[][2]){{"Who is Williams?", "Who is William?"},
+                                            {"What is vitamin A?", "What is vitamin?"},
+                                            {"What is C++?", "What is C?"},
+                                            {"Is 1.5 enough?", "Is 15 enough?"},
+                                            {"Is .5 enough?", "Is 5 enough?"},
+                                            {"Is -5 cold?", "Is 5 cold?"},
+                                            {"What is 2²?", "What is 22?"},
+                                            {"What is 5!", "What is 5"},
+                                            {"Why is it open?", "Why isn't it open?"},
+                                            {"From Harn to Quill?", "From Quill to Harn?"},
+                                            {"能退货吗", "不能退货吗"},
+                                            {0}},
+                   false);
+}
+
+static void a_stored_question_about_something_else_is_no_evidence(void **state)
+{
+    check_examples(
+        state,
+        PAIR("Which river flows through Quill?", "The Oster flows through Quill.")
+            PAIR("Which road runs through Quill?", "The Long Way runs through Quill.")
+                PAIR("Who won the cup in 1990?", "Harn.")
+                    PAIR("Which goods can be returned?", "Books.")
+                        PAIR("维洛国的首都是哪里？", "潭威市。"),
+        (const struct example[]){{"What river goes through Quill?", "Oster", READ("Oster")},
+                                 {"Which river flows through Vell?", NULL, READ("Oster")},
+                                 {"which river flows through vell", NULL, READ("Oster")},
+                                 {"Who won the cup in 1991?", NULL, READ("Harn")},
+                                 {"Which goods cannot be returned?", NULL, READ("Books")},
+                                 {"奎尔国的首都是哪里？", NULL, READ("潭威市")},
+                                 {0}});
+}
+
+/* ---- Computed answers ---- */
+
+#define LIVES                                                                                      \
+    PASSAGE("Ada Venn",                                                                            \
+            "Ada Venn (3 May 1901 – April 9, 1980) was a director. She married in 1925.")          \
+    PASSAGE("Bo Orr", "Bo Orr (born 20 May 1901) is a director. His father died in 1950.")         \
+    PASSAGE("Cy Lund",                                                                             \
+            "Cy Lund was a poet. He was born in Harn in 1901. Lund died on 1999-01-02.")           \
+    PASSAGE("Moonfall (film)", "Moonfall is a 1950 film starring Cy Lund, directed by Bo Orr.")    \
+    PASSAGE("Salt or Sand", "Salt or Sand, set in 1800, was released in 1961. Ada Venn made it.")  \
+    PASSAGE("Tide", "Tide is a 1940 film directed by Ada Venn.")                                   \
+    PASSAGE("文艾达", "文艾达，1951年3月生于潭威市。")                                             \
+    PASSAGE("皮海", "皮海（1940年－2001年）是车手。")
+
+static void which_came_first_is_computed_from_the_dates(void **state)
+{
+    check_examples(state, LIVES,
+                   (const struct example[]){
+                       {"Who was born first, Bo Orr or Ada Venn?", "Ada Venn", NULL},
+                       {"Who is younger, Bo Orr or Ada Venn?", "Bo Orr", NULL},
+                       {"Was Bo Orr or Ada Venn born later?", "Bo Orr", NULL},
+                       {"Is Bo Orr or Ada Venn older?", "Ada Venn", NULL},
+                       {"Who died later, Ada Venn or Cy Lund?", "Cy Lund", NULL},
+                       {"Who lived longer, Ada Venn or Cy Lund?", "Cy Lund", NULL},
+                       {"Which film came out first, Moonfall or Tide?", "Tide", NULL},
+                       {"Which film, Moonfall or Salt or Sand, was released more recently?",
+                        "Salt or Sand", NULL},
+                       {"Which film has the director born later, Tide or Moonfall (Film)?",
+                        "Moonfall (Film)", NULL},
+                       {"文艾达还是皮海更早出生？", "皮海", NULL},
+                       {0}});
+}
+
+static void what_the_dates_do_not_decide_is_read(void **state)
+{
+    check_examples(state, LIVES,
+                   (const struct example[]){
+                       {"Who was born first, Cy Lund or Ada Venn?", NULL, READ("unknown")},
+                       {"Who died first, Bo Orr or Ada Venn?", NULL, READ("unknown")},
+                       {"Who married first, Bo Orr or Ada Venn?", NULL, READ("unknown")},
+                       {"Who was born first, Bo Orr or Ada Venn Junior?", NULL, READ("unknown")},
+                       {"Who was born first, Bo Orr or Ada Venn's son?", NULL, READ("unknown")},
+                       {"Who was born first, Cy Lund, Bo Orr or Ada Venn?", NULL, READ("unknown")},
+                       {0}});
+}
+
+#define PICK(first, second) FIRST_VALUE_LABEL " " first SECOND_VALUE_LABEL " " second
+
+static void ages_and_differences_are_subtracted(void **state)
+{
+    check_examples(
+        state, LIVES,
+        (const struct example[]){
+            {"How old was Ada Venn when she died?", "78", PICK("3 May 1901", "April 9, 1980")},
+            {"At what age was Ada Venn married?", "23–24", PICK("3 May 1901", "1925")},
+            {"How many years after Tide was the film Moonfall made?", "10", PICK("1950", "1940")},
+            {"How old was Bo Orr when he died?", NULL, PICK("20 May 1901", NO_VALUE)},
+            {0}});
+    check_examples(
+        state,
+        PASSAGE("Mount Quell", "Mount Quell is 2,410.5 m high (7,908 ft).")
+            PASSAGE("Tessim", "Tessim is 380 m high. Ida Brask climbed it at the age of 12."),
+        (const struct example[]){
+            {"How much higher is Mount Quell than Tessim?", "2030.5 m", PICK("2,410.5 m", "380 m")},
+            {"How much higher is Mount Quell than Tessim?", NULL, PICK("7,908 ft", "380 m")},
+            {"At what age did Ida Brask climb Tessim?", "12", READ("12")},
+            {0}});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_stored_question_is_answered_without_the_model),
+        scratch_test(stored_answers_that_disagree_are_searched),
+        scratch_test(only_the_manner_of_writing_may_differ),
+        scratch_test(a_stored_question_about_something_else_is_no_evidence),
+        scratch_test(which_came_first_is_computed_from_the_dates),
+        scratch_test(what_the_dates_do_not_decide_is_read),
+        scratch_test(ages_and_differences_are_subtracted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
