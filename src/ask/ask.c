@@ -9,7 +9,7 @@
  *      Otherwise the pages are read as in 4, and then the turn is taken again without the tool.
  *   4. On Success the short answer is read afresh from the pages that still stand and their
  *      leads, so that the base wins over the model's memory. If they do not bear it out, the
- *      search goes on.
+ *      search goes on, unless the question has a name that is nowhere in the source.
  *   5. At the limit of steps, budget or context, those pages are read for a partial answer.
  *
  *   6. A question that is stored word for word is answered with no turn at all.
@@ -67,7 +67,8 @@ static bool read_answer(struct search *search, GPtrArray *pages, struct step *pa
     return true;
 }
 
-/* Reads the pages that stand, unless they have been read already. An answer ends the search. */
+/* Reads the pages that stand, unless they have been read already. An answer ends the search, and so
+ * does a name that the source lacks. */
 static bool try_answer(struct search *search, struct step *parent)
 {
     struct inquiry *inquiry = search->inquiry;
@@ -81,7 +82,10 @@ static bool try_answer(struct search *search, struct step *parent)
     if (!read_answer(search, g_steal_pointer(&pages), parent) || search->winner)
         return false;
     last->insufficient = true;
-    return true;
+    if (!leads_find_absent_name(&search->tools, inquiry->query, search->evidence,
+                                &search->absent_name, &error))
+        return meter_fail(&inquiry->meter, &error);
+    return !search->absent_name;
 }
 
 /* ---- Making a call ---- */

@@ -23,6 +23,7 @@
 #define AFTER_OPTION "[^\\w\\s,?]*(?=\\W*$|\\s*[,?，]| (?-i:\\p{Ll})|\\p{Han})"
 #define OR "(?:\\bor\\b|还是)"
 
+#define DATE_QUESTION "^(?!.*\\byear\\b)(when\\b|.*\\b(date|birthday)\\b|.*\\bwhen\\W*$)"
 #define AGE_QUESTION "\\b(how old (was|were)|what age)\\b|多少岁|几岁"
 #define GAP_QUESTION                                                                               \
     "\\bhow (many years|much) (older|younger|earlier|later)\\b|\\bage (difference|gap)\\b|"        \
@@ -190,7 +191,7 @@ static const struct page *page_of_role(const struct reading *reading, const stru
     size_t nearest = SIZE_MAX;
     for (size_t i = 0; i < reading->pages->len; i++) {
         const struct page *other = reading->pages->pdata[i];
-        size_t distance = evidence_link(reading->words, page->text, other->title, role);
+        size_t distance = evidence_link(reading->words, page, page->text, other->title, role);
         if (other != page && distance < nearest) {
             best = other;
             nearest = distance;
@@ -234,8 +235,8 @@ static void tell_option(const struct reading *reading, const struct option *opti
         const GArray *sentences = option->page->sentences;
         for (size_t i = 0; i < sentences->len; i++) {
             const struct sentence *sentence = &g_array_index(sentences, struct sentence, i);
-            if (evidence_link(reading->words, sentence->text, option->subject->title, role) !=
-                SIZE_MAX)
+            if (evidence_link(reading->words, option->page, sentence->text, option->subject->title,
+                              role) != SIZE_MAX)
                 cite(reading, option->page, sentence);
         }
         g_string_append_printf(reason, "%s → ", option->page->title);
@@ -288,6 +289,27 @@ bool compute_order(const struct reading *reading)
     reading->step->text = g_string_free(reason, FALSE);
     reading->step->state = STEP_DONE;
     return true;
+}
+
+/* ---- When ---- */
+
+char *compute_whole_date(const struct reading *reading, const char *answer)
+{
+    if (!matches(DATE_QUESTION, reading->question) || !matches("^[0-9]{4}$", answer))
+        return NULL;
+    g_autoptr(GArray) dates = values_new();
+    for (size_t i = 0; i < reading->pages->len; i++)
+        values_add_dates(dates, reading->pages->pdata[i]);
+    const struct value *whole = NULL;
+    for (size_t i = 0; i < dates->len; i++) {
+        const struct value *date = value_at(dates, i);
+        if (!strstr(date->text, answer))
+            continue;
+        if (!date->month || (whole && dates_compare(whole, date) != 0))
+            return NULL;
+        whole = date;
+    }
+    return whole ? g_strdup(whole->text) : NULL;
 }
 
 /* ---- An age or a difference ---- */

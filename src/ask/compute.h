@@ -10,6 +10,10 @@
  * false, having changed nothing, if the question is another or the dates do not decide it. */
 bool compute_order(const struct reading *reading);
 
+/* For a question that asks when, the one date in the pages of which `answer` is the year; or NULL.
+ */
+char *compute_whole_date(const struct reading *reading, const char *answer);
+
 /* If the question asks for an age or a difference, the values that it could be worked out from,
  * each spelling once. NULL if it does not, or if the pages state an age or a span themselves. */
 GArray *compute_operands(const struct reading *reading);

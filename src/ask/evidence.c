@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "base/sentences.h"
-
-/* Text without full stops, such as a table, is cut into pieces of this size. */
-#define SENTENCE_BYTES 600
+#include "ask/term_sets.h"
 
 /* The share of a question's key terms that its evidence must have. */
 #define LEAST_COVERAGE 0.5
@@ -15,57 +12,10 @@
 /* Terms that share this much of their start are forms of one word. */
 #define ROOT_BYTES 5
 #define LINK_WORDS 6
+/* Middle names that a page may add. */
+#define NAME_GAP_WORDS 2
 
-/* ---- Terms ---- */
-
-static GArray *tokens_of(analyzer *words, const char *text, size_t length)
-{
-    GArray *tokens = g_array_new(FALSE, FALSE, sizeof(struct token));
-    analyzer_split(words, text, length, tokens);
-    /* Chinese is compared by its characters, because its words are cut by context. */
-    size_t kept = 0;
-    for (size_t i = 0; i < tokens->len; i++)
-        if (!(g_array_index(tokens, struct token, i).flags & TOKEN_COMPOUND))
-            g_array_index(tokens, struct token, kept++) = g_array_index(tokens, struct token, i);
-    return g_array_set_size(tokens, kept);
-}
-
-static struct term *term_at(const GArray *tokens, size_t index)
-{
-    return g_array_index(tokens, struct token, index).term;
-}
-
-static GHashTable *add_terms(GHashTable *set, analyzer *words, const char *text, unsigned without)
-{
-    g_autoptr(GArray) tokens = tokens_of(words, text, strlen(text));
-    for (size_t i = 0; i < tokens->len; i++)
-        if (!(g_array_index(tokens, struct token, i).flags & without))
-            g_hash_table_add(set, term_at(tokens, i));
-    return set;
-}
-
-static GHashTable *all_terms(analyzer *words, const char *text)
-{
-    return add_terms(g_hash_table_new(NULL, NULL), words, text, 0);
-}
-
-/* The terms that are not stop words, unless there are no others, as in "The Who". */
-static GHashTable *key_terms(analyzer *words, const char *text)
-{
-    GHashTable *set = add_terms(g_hash_table_new(NULL, NULL), words, text, TOKEN_STOP);
-    return g_hash_table_size(set) > 0 ? set : add_terms(set, words, text, 0);
-}
-
-/* The share of `wanted` that is in `present`. */
-static double coverage(GHashTable *wanted, GHashTable *present)
-{
-    size_t found = 0;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, wanted);
-    for (void *term; g_hash_table_iter_next(&each, &term, NULL);)
-        found += g_hash_table_contains(present, term);
-    return found > 0 ? (double)found / g_hash_table_size(wanted) : 0;
-}
+/* ---- Names and links ---- */
 
 static GArray *name_tokens(analyzer *words, const char *title)
 {
@@ -92,17 +42,26 @@ bool evidence_names(analyzer *words, const char *text, const char *title)
     return false;
 }
 
+static gboolean is_in(void *term, void *value, void *set)
+{
+    (void)value;
+    return g_hash_table_contains(set, term);
+}
+
 static gboolean has_root_of(void *term, void *value, void *other)
 {
     (void)value;
     return strncmp(((struct term *)term)->text, ((struct term *)other)->text, ROOT_BYTES) == 0;
 }
 
-size_t evidence_link(analyzer *words, const char *text, const char *title, const char *cue)
+size_t evidence_link(analyzer *words, const struct page *page, const char *text, const char *title,
+                     const char *cue)
 {
     g_autoptr(GArray) name = name_tokens(words, title);
     g_autoptr(GArray) tokens = tokens_of(words, text, strlen(text));
     g_autoptr(GHashTable) cues = key_terms(words, cue);
+    g_autoptr(GHashTable) own = all_terms(words, page->title);
+    g_hash_table_foreach_remove(cues, is_in, own);
     size_t nearest = SIZE_MAX;
     for (size_t start = 0; start < tokens->len; start++) {
         if (!name_starts_at(tokens, start, name))
@@ -120,144 +79,6 @@ bool evidence_is_part(analyzer *words, const char *stored, const char *question,
     g_autoptr(GHashTable) present = all_terms(words, question);
     return coverage(wanted, present) >= LEAST_COVERAGE &&
            coverage(wanted, add_terms(present, words, text, 0)) == 1;
-}
-
-/* ---- Cutting a page down ---- */
-
-static void sentence_clear(void *data)
-{
-    struct sentence *sentence = data;
-    g_free(sentence->id);
-    g_free(sentence->text);
-}
-
-static GArray *sentences_new(void)
-{
-    GArray *sentences = g_array_new(FALSE, FALSE, sizeof(struct sentence));
-    g_array_set_clear_func(sentences, sentence_clear);
-    return sentences;
-}
-
-static struct sentence *sentence_at(const GArray *sentences, size_t index)
-{
-    return &g_array_index(sentences, struct sentence, index);
-}
-
-static size_t piece_length(const char *text, size_t length)
-{
-    if (length <= SENTENCE_BYTES)
-        return length;
-    const char *cut = g_strrstr_len(text, SENTENCE_BYTES, "\n");
-    cut = cut && cut > text ? cut : g_strrstr_len(text, SENTENCE_BYTES, " ");
-    return (cut && cut > text ? cut : g_utf8_prev_char(text + SENTENCE_BYTES)) - text;
-}
-
-static void add_sentences(GArray *sentences, const ponder_hit *hit)
-{
-    g_autoptr(GArray) ends = sentence_ends(hit->text, strlen(hit->text));
-    size_t start = 0;
-    for (size_t i = 0; i < ends->len; i++) {
-        for (size_t end = g_array_index(ends, size_t, i); start < end;) {
-            size_t length = piece_length(hit->text + start, end - start);
-            g_autofree char *text = g_strstrip(g_strndup(hit->text + start, length));
-            start += length;
-            if (!*text)
-                continue;
-            struct sentence sentence = {g_strdup(hit->id), g_steal_pointer(&text)};
-            g_array_append_val(sentences, sentence);
-        }
-    }
-}
-
-/* Each term of the topic has one point to share among the sentences that have it, so that the
- * page's own subject, which is in most of them, decides little. */
-static double *score_sentences(analyzer *words, const GArray *sentences, const char *topic)
-{
-    g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
-    for (size_t i = 0; i < sentences->len; i++)
-        g_ptr_array_add(sets, all_terms(words, sentence_at(sentences, i)->text));
-
-    double *scores = g_new0(double, sentences->len);
-    g_autoptr(GArray) tokens = tokens_of(words, topic, strlen(topic));
-    for (size_t t = 0; t < tokens->len; t++) {
-        if (g_array_index(tokens, struct token, t).flags & TOKEN_STOP)
-            continue;
-        size_t holders = 0;
-        for (size_t i = 0; i < sets->len; i++)
-            holders += g_hash_table_contains(sets->pdata[i], term_at(tokens, t));
-        for (size_t i = 0; i < sets->len; i++)
-            if (g_hash_table_contains(sets->pdata[i], term_at(tokens, t)))
-                scores[i] += 1.0 / (double)holders;
-    }
-    return scores;
-}
-
-/* The listed passage matched the search, so its sentences come before the rest of the page; and
- * its first says what the others are about. */
-static void favour_listed(const GArray *sentences, const char *id, double *scores)
-{
-    double bonus = 2;
-    for (size_t i = 0; i < sentences->len; i++) {
-        if (strcmp(sentence_at(sentences, i)->id, id) == 0) {
-            scores[i] += bonus;
-            bonus = 1;
-        }
-    }
-}
-
-static bool *pick_best(const GArray *sentences, const double *scores)
-{
-    bool *kept = g_new0(bool, sentences->len);
-    for (size_t room = PAGE_BYTES;;) {
-        size_t best = SIZE_MAX;
-        for (size_t i = 0; i < sentences->len; i++)
-            if (!kept[i] && strlen(sentence_at(sentences, i)->text) < room &&
-                (best == SIZE_MAX || scores[i] > scores[best]))
-                best = i;
-        if (best == SIZE_MAX)
-            return kept;
-        kept[best] = true;
-        room -= strlen(sentence_at(sentences, best)->text) + 1;
-    }
-}
-
-struct page *page_new(analyzer *words, const ponder_hit *listed, const ponder_hits *passages,
-                      const char *topic)
-{
-    g_autoptr(GArray) all = sentences_new();
-    for (size_t i = 0; passages && i < ponder_hits_count(passages); i++)
-        add_sentences(all, ponder_hits_get(passages, i));
-    if (all->len == 0)
-        add_sentences(all, listed);
-
-    g_autofree double *scores = score_sentences(words, all, topic);
-    favour_listed(all, listed->id, scores);
-    g_autofree bool *kept = pick_best(all, scores);
-
-    GArray *sentences = sentences_new();
-    GString *text = g_string_new(NULL);
-    for (size_t i = 0; i < all->len; i++) {
-        if (!kept[i])
-            continue;
-        struct sentence *sentence = sentence_at(all, i);
-        g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "", sentence->text);
-        g_array_append_val(sentences, *sentence);
-        *sentence = (struct sentence){0};
-    }
-    struct page *page = g_new(struct page, 1);
-    *page =
-        (struct page){listed->kind, g_strdup(listed->title), sentences, g_string_free(text, FALSE)};
-    return page;
-}
-
-void page_free(struct page *page)
-{
-    if (!page)
-        return;
-    g_free(page->title);
-    g_array_unref(page->sentences);
-    g_free(page->text);
-    g_free(page);
 }
 
 /* ---- Checking and citing an answer ---- */
@@ -338,11 +159,82 @@ bool evidence_differs(analyzer *words, const struct page *pair, const GPtrArray 
            (is_negated(pair->title) || coverage(asked, stored) >= LEAST_COVERAGE);
 }
 
+bool evidence_mentions(analyzer *words, const char *title, const char *text, const char *name)
+{
+    g_autoptr(GHashTable) wanted = add_terms(g_hash_table_new(NULL, NULL), words, name, TOKEN_STOP);
+    g_autoptr(GArray) spelled = tokens_of(words, name, strlen(name));
+    g_autofree char *whole = g_strjoin(" ", title, text, NULL);
+    g_autoptr(GArray) tokens = tokens_of(words, whole, strlen(whole));
+    size_t needed = g_hash_table_size(wanted) - (g_hash_table_size(wanted) > 2);
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    for (size_t start = 0; start < tokens->len && g_hash_table_size(found) < needed; start++) {
+        g_hash_table_remove_all(found);
+        for (size_t i = start; i < MIN(tokens->len, start + spelled->len + NAME_GAP_WORDS); i++)
+            if (g_hash_table_contains(wanted, term_at(tokens, i)))
+                g_hash_table_add(found, term_at(tokens, i));
+    }
+    return g_hash_table_size(found) >= needed;
+}
+
+char *evidence_missing_name(analyzer *words, const GPtrArray *pages, const char *question)
+{
+    /* The first word has a capital anyway, and capitals say nothing where every word has one. */
+    const char *rest = strchr(question, ' ');
+    if (!rest || !g_regex_match_simple(" \\p{Ll}", rest, 0, 0))
+        return NULL;
+    g_autoptr(GRegex) regex = g_regex_new(NAME_WORD "(?: " NAME_WORD ")*", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, rest, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 0);
+        bool mentioned = strcmp(name, "I") == 0 || g_str_has_prefix(name, "I'");
+        for (size_t i = 0; !mentioned && i < pages->len; i++) {
+            const struct page *page = pages->pdata[i];
+            mentioned = evidence_mentions(words, page->title, page->text, name);
+        }
+        if (!mentioned)
+            return g_steal_pointer(&name);
+    }
+    return NULL;
+}
+
 bool evidence_covers(analyzer *words, const GPtrArray *pages, const char *question)
 {
+    g_autofree char *missing = evidence_missing_name(words, pages, question);
+    if (missing)
+        return false;
     g_autoptr(GHashTable) present = page_terms(words, pages);
     g_autoptr(GHashTable) asked = key_terms(words, question);
     return coverage(asked, present) >= LEAST_COVERAGE;
+}
+
+static bool is_reached(analyzer *words, const struct page *page, const GPtrArray *reached,
+                       const char *question)
+{
+    bool named = page->kind == PONDER_PAIRS || evidence_names(words, question, page->title);
+    for (size_t i = 0; !named && i < reached->len; i++) {
+        const struct page *other = reached->pdata[i];
+        named = evidence_names(words, other->text, page->title) ||
+                evidence_names(words, page->text, other->title);
+    }
+    return named;
+}
+
+void evidence_drop_strays(analyzer *words, GPtrArray *pages, const char *question)
+{
+    g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    for (size_t i = 0; i < pages->len;) {
+        struct page *page = pages->pdata[i++];
+        if (!g_ptr_array_find(reached, page, NULL) && is_reached(words, page, reached, question)) {
+            g_ptr_array_add(reached, page);
+            i = 0;
+        }
+    }
+    if (!evidence_covers(words, reached, question))
+        return;
+    for (size_t i = pages->len; i-- > 0;)
+        if (!g_ptr_array_find(reached, pages->pdata[i], NULL))
+            g_ptr_array_remove_index(pages, i);
 }
 
 bool evidence_supports(analyzer *words, const GPtrArray *pages, const char *answer)
@@ -404,12 +296,6 @@ static const struct page *find_holder(analyzer *words, const GPtrArray *pages, G
         }
     }
     return holder;
-}
-
-static gboolean is_in(void *term, void *value, void *set)
-{
-    (void)value;
-    return g_hash_table_contains(set, term);
 }
 
 void evidence_cite(analyzer *words, const GPtrArray *pages, const char *question,

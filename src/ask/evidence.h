@@ -1,39 +1,17 @@
-/* What the model is given to read, and whether it bears out an answer. All of this is decided by
- * the words themselves, folded and stemmed, and never by the model. */
+/* Whether pages bear on a question, and bear out an answer. All of this is decided by the words
+ * themselves, folded and stemmed, and never by the model. */
 #pragma once
 
-#include "knowledge/source.h"
-#include "knowledge/terms.h"
-
-/* About 220 tokens in any script. */
-#define PAGE_BYTES 900
-
-struct sentence {
-    char *id;   /* of its passage or pair */
-    char *text; /* exactly as it stands there */
-};
-
-/* A page or a stored answer, cut down for reading. */
-struct page {
-    ponder_kind kind;
-    char *title;
-    GArray *sentences; /* of struct sentence, in reading order */
-    char *text;        /* the sentences joined */
-};
-
-/* Keeps up to PAGE_BYTES of the sentences that bear most on `topic`. `listed` is the entry that a
- * search found; `passages` is its whole page, or NULL to read only that entry. */
-struct page *page_new(analyzer *words, const ponder_hit *listed, const ponder_hits *passages,
-                      const char *topic);
-
-void page_free(struct page *page);
+#include "ask/excerpt.h"
 
 /* Whether `text` has the words of `title` in a row, leaving aside a qualifier in parentheses. */
 bool evidence_names(analyzer *words, const char *text, const char *title);
 
-/* How many words before the name of `title` in `text` a key word of `cue` stands, in any form, as
- * "directed" does for "director". SIZE_MAX if none is near. */
-size_t evidence_link(analyzer *words, const char *text, const char *title, const char *cue);
+/* How many words before the name of `title` in `text`, a part of `page`, a key word of `cue` stands
+ * in any form, as "directed" does for "director". The words of the page's own title do not count.
+ * SIZE_MAX if none is near. */
+size_t evidence_link(analyzer *words, const struct page *page, const char *text, const char *title,
+                     const char *cue);
 
 /* Whether the stored question of `pair` asks about something else than `question` does: it has a
  * name or number that neither that nor another of `pages` has, or just one of the two is negated.
@@ -41,7 +19,21 @@ size_t evidence_link(analyzer *words, const char *text, const char *title, const
 bool evidence_differs(analyzer *words, const struct page *pair, const GPtrArray *pages,
                       const char *question);
 
-/* Whether the pages are about the question. */
+/* Removes the passages that no chain of names leads to from the question, provided that those which
+ * remain are about it. */
+void evidence_drop_strays(analyzer *words, GPtrArray *pages, const char *question);
+
+/* One word of a name, as a regular expression. */
+#define NAME_WORD "\\b\\p{Lu}(?:\\.|[\\w'’-]+)?"
+
+/* Whether the words of `name` stand together in the title or the text. Of three or more, one may
+ * be lacking. */
+bool evidence_mentions(analyzer *words, const char *title, const char *text, const char *name);
+
+/* The first run of capitalised words in the question that no page mentions, or NULL. */
+char *evidence_missing_name(analyzer *words, const GPtrArray *pages, const char *question);
+
+/* Whether the pages are about the question: they have its names, and half of its key words. */
 bool evidence_covers(analyzer *words, const GPtrArray *pages, const char *question);
 
 /* Whether a stored question is a part of `question`: each of its key words is in that, or in

@@ -5,6 +5,11 @@
 
 #include "base/text.h"
 
+#define PREAMBLE(messages)                                                                         \
+    {                                                                                              \
+        messages, G_N_ELEMENTS(messages)                                                           \
+    }
+
 #define ASKS(question)                                                                             \
     {                                                                                              \
         ROLE_USER, QUESTION_LABEL question                                                         \
@@ -133,6 +138,43 @@ static const struct message READING_MESSAGES[] = {
           "Mira Olvane directed Salt Harbour, and she was born in Tarnwick."),
 };
 
+/* ---- A yes or no ---- */
+
+#define JUDGES(pages, question, reason, answer)                                                    \
+    {ROLE_USER, READING_PROMPT(pages, question)},                                                  \
+    {                                                                                              \
+        ROLE_ASSISTANT, FACTS_LABEL " " reason "\n" ANSWER_LABEL " " answer                        \
+    }
+
+static const struct message JUDGING_MESSAGES[] = {
+    {ROLE_SYSTEM, "Answer the question from the passages alone, even if you believe otherwise. "
+                  "First state the facts that it needs, briefly. Then copy the answer from the "
+                  "passages in as few words as possible, or say yes or no. If they "
+                  "do not hold it, say " NO_ANSWER "."},
+    JUDGES(READING_PAGE("Lake Orrimar", "Lake Orrimar is a lake in Veloria, known for its trout."),
+           "Who built the dam of Lake Tessim?", "No passage is about Lake Tessim.", NO_ANSWER),
+    JUDGES(READING_PAGE("Glass Otter", "Glass Otter is a rock band of four, formed in 1988.")
+               READING_PAGE("The Fenlarks", "The Fenlarks are a folk band with six members."),
+           "Which band has more members, Glass Otter or The Fenlarks?",
+           "Glass Otter has four. The Fenlarks have six. Six is more than four.", "The Fenlarks"),
+    JUDGES(READING_PAGE("Kelmouth", "Kelmouth is a port in Fife, Scotland.")
+               READING_PAGE("Tarnwick", "Tarnwick is a Scottish village."),
+           "Are Kelmouth and Tarnwick both in the same country?",
+           "Kelmouth is in Scotland. Tarnwick is in Scotland. Scotland and Scotland are the same.",
+           "yes"),
+    JUDGES(READING_PAGE("Edda Brool", "Edda Brool is a Danish poet and translator.")
+               READING_PAGE("Piet Hallam", "Piet Hallam was a Dutch racing cyclist."),
+           "Do Edda Brool and Piet Hallam have the same nationality?",
+           "Edda Brool is Danish. Piet Hallam is Dutch. Danish and Dutch are different.", "no"),
+    JUDGES(READING_PAGE("Salt Harbour (film)", "Salt Harbour is a 1994 drama film directed by Mira "
+                                               "Olvane and shot in Kelmouth.")
+               READING_PAGE("Mira Olvane", "Mira Olvane (born 3 May 1951 in Tarnwick) is a film "
+                                           "director."),
+           "In which city was the director of the film Salt Harbour born?",
+           "The director is Mira Olvane. Mira Olvane was born in Tarnwick.", "Tarnwick"),
+};
+const struct preamble JUDGING = PREAMBLE(JUDGING_MESSAGES);
+
 /* ---- The values of a subtraction ---- */
 
 #define PICKS(pages, question, first, second)                                                      \
@@ -157,11 +199,6 @@ static const struct message SUBTRACTING_MESSAGES[] = {
               READING_PAGE("The Fenlarks", "The Fenlarks, who had a hit in 1984, began in 1979."),
           "How many years after The Fenlarks was Glass Otter formed?", "1979", "1988"),
 };
-
-#define PREAMBLE(messages)                                                                         \
-    {                                                                                              \
-        messages, G_N_ELEMENTS(messages)                                                           \
-    }
 
 const struct preamble SUBTRACTING = PREAMBLE(SUBTRACTING_MESSAGES);
 
@@ -247,6 +284,7 @@ static const struct protocol ENGLISH = {
     .stored = "The base holds this very question.",
     .not_found = "No answer was found in the base.",
     .stopped = "The search stopped before it found an answer.",
+    .absent = " It has no mention of ",
     .tried = " Tried: ",
 };
 
@@ -261,6 +299,7 @@ static const struct protocol CHINESE = {
     .stored = "知识库中存有这个问题。",
     .not_found = "知识库中没有找到答案。",
     .stopped = "搜索在找到答案之前停止了。",
+    .absent = "其中没有提到",
     .tried = "已尝试：",
 };
 

@@ -19,6 +19,9 @@
 #define ANSWER_LABEL "Answer:"
 #define REASON_LABEL "\nBecause:"
 
+/* For a yes or no it is FACTS_LABEL and those, and then the answer on a line of its own. */
+#define FACTS_LABEL "Facts:"
+
 /* The reply that picks two values to subtract is each of these with a value. */
 #define FIRST_VALUE_LABEL "First value:"
 #define SECOND_VALUE_LABEL "\nSecond value:"
@@ -33,7 +36,7 @@ struct protocol {
     const char *no_answer; /* what a reading says when the pages do not hold it */
 
     /* For the user. */
-    const char *stored, *not_found, *stopped, *tried;
+    const char *stored, *not_found, *stopped, *absent, *tried;
 };
 
 /* Chinese for a question that is mostly in Chinese, and otherwise English. */
@@ -42,7 +45,8 @@ const struct protocol *protocol_for(const char *question);
 /* The instruction and examples for a source that holds these kinds of entry. */
 const struct preamble *dialogue_preamble(const struct protocol *protocol, ponder_kind kinds);
 
-extern const struct preamble SUBTRACTING;
+/* Reading for a yes or no, and picking the values of a subtraction. */
+extern const struct preamble JUDGING, SUBTRACTING;
 
 /* Makes text from a user, a document or a model fit to stand inside a message: one line of at most
  * `max_bytes`, in which nothing looks like the start of a turn, a call or a result. */

@@ -9,6 +9,8 @@
 #define REPLY_TOKENS (ANSWER_TOKENS + REASON_TOKENS + 16)
 #define TITLE_BYTES 200
 
+#define YES_OR_NO_QUESTION "^(is|are|was|were|do|does|did|has|have) (?!.* or )"
+
 static model_prompt reading_prompt(const struct preamble *preamble, const char *question,
                                    const GPtrArray *pages, bool examples)
 {
@@ -80,31 +82,48 @@ static char *tidy_answer(const char *text)
     return answer;
 }
 
+/* Accepts the answer in the step, or not. */
+static void check_answer(const struct reading *reading)
+{
+    struct step *step = reading->step;
+    char *date = compute_whole_date(reading, step->answer);
+    if (date) {
+        g_free(step->answer);
+        step->answer = date;
+    }
+    bool supported = g_ascii_strcasecmp(step->answer, reading->protocol->no_answer) != 0 &&
+                     evidence_supports(reading->words, reading->pages, step->answer);
+    step->state = supported ? STEP_DONE : STEP_REJECTED;
+    if (supported)
+        evidence_cite(reading->words, reading->pages, reading->question, step->answer,
+                      reading->citations);
+}
+
+/* A small model that answers first says yes to nearly anything, so for such a question the facts
+ * come first. Elsewhere they lead it astray as often as they help. */
 static bool copy_answer(const struct reading *reading)
 {
+    bool facts_first =
+        g_regex_match_simple(YES_OR_NO_QUESTION, reading->question, G_REGEX_CASELESS, 0);
     const char *const line_end[] = {"\n", NULL};
     const struct segment segments[] = {
-        {.kind = SEGMENT_LITERAL, .literal = ANSWER_LABEL},
+        {.kind = SEGMENT_LITERAL, .literal = facts_first ? FACTS_LABEL : ANSWER_LABEL},
         {.kind = SEGMENT_TEXT, .stops = line_end, .max_tokens = ANSWER_TOKENS},
-        {.kind = SEGMENT_LITERAL, .literal = REASON_LABEL},
+        {.kind = SEGMENT_LITERAL, .literal = facts_first ? "\n" ANSWER_LABEL : REASON_LABEL},
         {.kind = SEGMENT_TEXT, .stops = line_end, .max_tokens = REASON_TOKENS},
     };
-    struct step *step = reading->step;
     struct reply reply = {0};
-    bool ok =
-        ask_model(reading, &reading->protocol->reading, segments, G_N_ELEMENTS(segments), &reply);
-    if (ok && reply.parts[1].cut_off) {
-        step->state = STEP_CUT_OFF;
-    } else if (ok) {
-        step->answer = tidy_answer(reply.parts[1].text);
-        step->text =
-            g_strconcat(g_strstrip(reply.parts[3].text), reply.parts[3].cut_off ? "…" : NULL, NULL);
-        bool supported = g_ascii_strcasecmp(step->answer, reading->protocol->no_answer) != 0 &&
-                         evidence_supports(reading->words, reading->pages, step->answer);
-        step->state = supported ? STEP_DONE : STEP_REJECTED;
-        if (supported)
-            evidence_cite(reading->words, reading->pages, reading->question, step->answer,
-                          reading->citations);
+    bool ok = ask_model(reading, facts_first ? &JUDGING : &reading->protocol->reading, segments,
+                        G_N_ELEMENTS(segments), &reply);
+    const struct part *answer = ok ? &reply.parts[facts_first ? 3 : 1] : NULL;
+    if (answer && answer->cut_off) {
+        reading->step->state = STEP_CUT_OFF;
+    } else if (answer) {
+        const struct part *reason = &reply.parts[facts_first ? 1 : 3];
+        reading->step->answer = tidy_answer(answer->text);
+        reading->step->text =
+            g_strconcat(g_strstrip(reason->text), reason->cut_off ? "…" : NULL, NULL);
+        check_answer(reading);
     }
     reply_clear(&reply);
     return ok;

@@ -50,6 +50,7 @@ static void inquiry_free(struct inquiry *inquiry)
         g_array_unref(search->citations);
         g_ptr_array_unref(search->evidence);
         g_ptr_array_unref(search->dialogue);
+        g_free(search->absent_name);
         tools_clear(&search->tools);
     }
     trace_free(inquiry->trace);
@@ -104,6 +105,8 @@ static char *explain(const struct search *search)
     const ponder_trace *trace = search->inquiry->trace;
     GString *text =
         g_string_new(search->stop == PONDER_STOP_DONE ? protocol->not_found : protocol->stopped);
+    if (search->absent_name)
+        g_string_append_printf(text, "%s\"%s\".", protocol->absent, search->absent_name);
     const char *separator = protocol->tried;
     for (size_t i = 0; i < trace->steps->len; i++) {
         const struct step *step = trace_step(trace, i);

@@ -20,6 +20,7 @@ struct search {
     bool ended;
     ponder_stop stop;
     GPtrArray *evidence; /* the pages last read for an answer */
+    char *absent_name;   /* in the question, and nowhere in the source */
     struct step *winner;
     GArray *citations; /* of ponder_citation: what the winner rests on */
 };

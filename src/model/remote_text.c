@@ -176,6 +176,38 @@ static bool splits_word(const char *text, const char *place)
     return place > text && g_ascii_isalnum(place[-1]) && g_ascii_isalnum(*place);
 }
 
+/* Dice's coefficient on pairs of neighbouring bytes, from 0 to 1. */
+static double likeness(const char *a, const char *b)
+{
+    g_autofree char *x = g_strstrip(g_utf8_casefold(a, -1));
+    g_autofree char *y = g_strstrip(g_utf8_casefold(b, -1));
+    size_t x_length = strlen(x);
+    size_t y_length = strlen(y);
+    if (x_length < 2 || y_length < 2)
+        return 0;
+    size_t shared = 0;
+    for (size_t i = 0; i + 1 < x_length; i++)
+        shared += strstr(y, (char[]){x[i], x[i + 1], '\0'}) != NULL;
+    return 2.0 * (double)MIN(shared, y_length - 1) / (double)(x_length + y_length - 2);
+}
+
+/* "Moonfall Part 2" starts with the choice "Moonfall", but means "Moonfall, Part 2". */
+static const char *extend_choice(const char *rest, const char *const *choices, size_t *choice)
+{
+    g_autofree char *line = g_strndup(rest, strcspn(rest, "\n"));
+    const char *start = choices[*choice];
+    double best = 0;
+    for (size_t i = 0; choices[i]; i++) {
+        double value =
+            g_str_has_prefix(choices[i], start) ? likeness(choices[i] + strlen(start), line) : 0;
+        if (value >= LEAST_LIKENESS && value > best) {
+            best = value;
+            *choice = i;
+        }
+    }
+    return best > 0 ? rest + strlen(line) : rest;
+}
+
 const char *remote_skip_choice(const char *text, const char *const *choices, bool forced,
                                size_t *choice)
 {
@@ -191,22 +223,7 @@ const char *remote_skip_choice(const char *text, const char *const *choices, boo
             *choice = i;
         }
     }
-    return best;
-}
-
-/* Dice's coefficient on pairs of neighbouring bytes, from 0 to 1. */
-static double likeness(const char *a, const char *b)
-{
-    g_autofree char *x = g_strstrip(g_utf8_casefold(a, -1));
-    g_autofree char *y = g_strstrip(g_utf8_casefold(b, -1));
-    size_t x_length = strlen(x);
-    size_t y_length = strlen(y);
-    if (x_length < 2 || y_length < 2)
-        return 0;
-    size_t shared = 0;
-    for (size_t i = 0; i + 1 < x_length; i++)
-        shared += strstr(y, (char[]){x[i], x[i + 1], '\0'}) != NULL;
-    return 2.0 * (double)MIN(shared, y_length - 1) / (double)(x_length + y_length - 2);
+    return best && !forced ? extend_choice(best, choices, choice) : best;
 }
 
 /* The likeness of the stretch of `text` that is most like `choice`, and has as many lines. */

@@ -90,6 +90,22 @@ static void an_early_success_follows_the_leads(void **state)
     assert_string_equal(result->answer, "Quill");
 }
 
+static void a_name_after_a_word_of_the_question_is_looked_up(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(SEARCH("drink"), OPEN("Tea"), SEARCH("Moonfall"), OPEN("Moonfall"),
+                       FINISH("Success"), READ("Quill"));
+    g_autoptr(ponder_ask_result) result = ask_with(
+        state,
+        PASSAGE("Moonfall", "Bo Orr praised it. Its author is Ada Venn.")
+            PASSAGE("Ada Venn", "She is a native of Quill.")
+                PASSAGE("Bo Orr", "He is a native of Harn.") PASSAGE("Tea", "Tea is a drink."),
+        model, NULL);
+    assert_string_equal(result->answer, "Quill");
+    assert_null(strstr(dialogue(model, 5), "Harn"));
+    assert_null(strstr(dialogue(model, 5), "Tea"));
+}
+
 static void a_stored_question_can_be_a_lead(void **state)
 {
     g_autoptr(ponder_model) model =
@@ -115,6 +131,17 @@ static void an_answer_must_be_whole_and_from_the_base(void **state)
         assert_null(result->answer);
         assert_null(strstr(scripted_call(model, 4)->choices, "Finish"));
     }
+}
+
+static void a_name_that_the_base_lacks_ends_the_search(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(SEARCH("born"), OPEN("Ada Venn"), FINISH("Success"), READ("Quill"));
+    g_autoptr(ponder_ask_result) result =
+        ask_base(state, BOOKS, model, "Where was Ada Orr born?", NULL);
+    assert_null(result->answer);
+    assert_int_equal(result->stop, PONDER_STOP_DONE);
+    assert_contains(result->explanation, "no mention of \"Ada Orr\". Tried: ArticleRetriever");
 }
 
 static void the_step_limit_gives_a_partial_answer(void **state)
@@ -305,8 +332,10 @@ int main(void)
         scratch_test(each_failed_climbs_one_level_and_the_root_ends_it),
         scratch_test(a_search_is_never_repeated),
         scratch_test(an_early_success_follows_the_leads),
+        scratch_test(a_name_after_a_word_of_the_question_is_looked_up),
         scratch_test(a_stored_question_can_be_a_lead),
         scratch_test(an_answer_must_be_whole_and_from_the_base),
+        scratch_test(a_name_that_the_base_lacks_ends_the_search),
         scratch_test(the_step_limit_gives_a_partial_answer),
         scratch_test(a_budget_keeps_enough_back_for_a_partial_answer),
         scratch_test(decompositions_share_batches_and_grounded_answers_vote),

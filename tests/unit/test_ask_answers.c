@@ -156,6 +156,38 @@ static void what_the_dates_do_not_decide_is_read(void **state)
                        {0}});
 }
 
+static void a_year_becomes_the_date_that_the_page_gives(void **state)
+{
+    check_examples(
+        state, PASSAGE("Ada Venn", "Ada Venn (born 3 May 1901) married in 1925."),
+        (const struct example[]){{"When was Ada Venn born?", "3 May 1901", READ("1901")},
+                                 {"In which year was Ada Venn born?", "1901", READ("1901")},
+                                 {"When was Ada Venn married?", "1925", READ("1925")},
+                                 {0}});
+}
+
+static void the_pages_must_have_the_names_of_the_question(void **state)
+{
+    check_examples(
+        state,
+        PASSAGE("Ada Venn",
+                "Ada Mary Venn was born in Quill, where she later met the poet Bo Orr."),
+        (const struct example[]){{"Where was Dr Ada Venn born?", "Quill", READ("Quill")},
+                                 {"Where Was The Famous Venn Born?", "Quill", READ("Quill")},
+                                 {"Where was Ada Lund born?", NULL, NULL},
+                                 {"Where was Bo Venn born?", NULL, NULL},
+                                 {"Were Ada Venn and Cy born in Quill?", NULL, NULL},
+                                 {0}});
+}
+
+static void the_facts_come_before_a_yes_or_no(void **state)
+{
+    g_autoptr(ponder_ask_result) result = read_once(
+        state, LIVES, "Was Bo Orr a poet?", FACTS_LABEL " He is a director.\n" ANSWER_LABEL " no");
+    assert_string_equal(result->answer, "no");
+    assert_string_equal(result->explanation, "He is a director.");
+}
+
 #define PICK(first, second) FIRST_VALUE_LABEL " " first SECOND_VALUE_LABEL " " second
 
 static void ages_and_differences_are_subtracted(void **state)
@@ -188,6 +220,9 @@ int main(void)
         scratch_test(a_stored_question_about_something_else_is_no_evidence),
         scratch_test(which_came_first_is_computed_from_the_dates),
         scratch_test(what_the_dates_do_not_decide_is_read),
+        scratch_test(a_year_becomes_the_date_that_the_page_gives),
+        scratch_test(the_pages_must_have_the_names_of_the_question),
+        scratch_test(the_facts_come_before_a_yes_or_no),
         scratch_test(ages_and_differences_are_subtracted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
