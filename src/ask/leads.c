@@ -14,9 +14,9 @@ struct hunt {
     struct tools *tools;
     const char *question;
     GPtrArray *pages;
-    GPtrArray *lists;   /* the ponder_hits of our own searches */
-    GPtrArray *entries; /* of every list that may hold a lead */
-    size_t n_scanned;   /* the pages whose names have been looked up */
+    GPtrArray *lists;    /* the ponder_hits of our own searches */
+    GPtrArray *entries;  /* of every list that may hold a lead */
+    GHashTable *scanned; /* the pages whose names have been looked up */
 };
 
 static void add_entries(GPtrArray *entries, const ponder_hits *list)
@@ -97,13 +97,22 @@ static const ponder_hit *most_closely_linked(const struct hunt *hunt)
     return best;
 }
 
-static const ponder_hit *next_lead(const struct hunt *hunt)
+/* Sets `lead`, to NULL if there is none. Strays can be told only once the pages that the question
+ * names are in hand, and must go before they lead anywhere. */
+static bool find_lead(struct hunt *hunt, const ponder_hit **lead, ponder_error *err)
 {
-    const ponder_hit *lead = named_in(hunt, hunt->question);
-    lead = lead ? lead : most_closely_linked(hunt);
-    for (size_t i = 0; !lead && i < hunt->pages->len; i++)
-        lead = named_in(hunt, ((const struct page *)hunt->pages->pdata[i])->text);
-    return lead;
+    *lead = named_in(hunt, hunt->question);
+    if (*lead)
+        return true;
+    evidence_drop_strays(hunt->tools->words, hunt->pages, hunt->question);
+    for (size_t i = 0; i < hunt->pages->len; i++)
+        if (g_hash_table_add(hunt->scanned, hunt->pages->pdata[i]) &&
+            !look_up_names(hunt, hunt->pages->pdata[i], err))
+            return false;
+    *lead = most_closely_linked(hunt);
+    for (size_t i = 0; !*lead && i < hunt->pages->len; i++)
+        *lead = named_in(hunt, ((const struct page *)hunt->pages->pdata[i])->text);
+    return true;
 }
 
 static bool open_lead(struct hunt *hunt, const ponder_hit *lead, ponder_trace *trace,
@@ -127,12 +136,12 @@ bool leads_follow(struct tools *tools, const char *question, GPtrArray *pages, p
 {
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)ponder_hits_free);
     g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    struct hunt hunt = {tools, question, pages, lists, entries, 0};
+    g_autoptr(GHashTable) scanned = g_hash_table_new(NULL, NULL);
+    struct hunt hunt = {tools, question, pages, lists, entries, scanned};
     if (!look_up(&hunt, question, PONDER_PAIRS, err) ||
         !look_up(&hunt, question, PONDER_PASSAGES, err))
         return false;
 
-    evidence_drop_strays(tools->words, pages, question);
     size_t followed = 0;
     for (size_t i = 0; i < tools->calls->len; i++) {
         const struct call *call = tools->calls->pdata[i];
@@ -145,10 +154,9 @@ bool leads_follow(struct tools *tools, const char *question, GPtrArray *pages, p
     }
 
     for (; followed < MOST_LEADS; followed++) {
-        while (hunt.n_scanned < pages->len)
-            if (!look_up_names(&hunt, pages->pdata[hunt.n_scanned++], err))
-                return false;
-        const ponder_hit *lead = next_lead(&hunt);
+        const ponder_hit *lead = NULL;
+        if (!find_lead(&hunt, &lead, err))
+            return false;
         if (!lead)
             break;
         if (!open_lead(&hunt, lead, trace, parent, err))

@@ -6,7 +6,7 @@
 
 #include "ask/tools.h"
 
-/* Drops the strays from `pages`. Then looks for leads among the entries found for `question` and in
+/* Drops the strays from `pages`, and looks for leads among the entries found for `question` and in
  * the lists that still stand, opens the first few as calls under `parent`, and appends their pages
  * to `pages`, along with those of the leads that were followed before. Fails if the source does. */
 bool leads_follow(struct tools *tools, const char *question, GPtrArray *pages, ponder_trace *trace,

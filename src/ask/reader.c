@@ -68,10 +68,12 @@ static bool ask_model(const struct reading *reading, const struct preamble *prea
     return ok;
 }
 
-/* Takes off a full stop, unless it ends initials such as "U.S." */
+/* Takes off Markdown, and a full stop unless it ends initials such as "U.S." */
 static char *tidy_answer(const char *text)
 {
-    char *answer = g_strstrip(g_strdup(text));
+    g_autoptr(GRegex) markdown =
+        g_regex_new("^\\s*(\\*\\*|`)|(\\*\\*|`)(?=[.。]?\\s*$)", 0, 0, NULL);
+    char *answer = g_strstrip(g_regex_replace_literal(markdown, text, -1, 0, "", 0, NULL));
     size_t length = strlen(answer);
     bool abbreviated = length >= 3 && (answer[length - 3] == '.' || answer[length - 3] == ' ') &&
                        g_ascii_isupper(answer[length - 2]);

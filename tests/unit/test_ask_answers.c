@@ -162,7 +162,7 @@ static void a_year_becomes_the_date_that_the_page_gives(void **state)
         state, PASSAGE("Ada Venn", "Ada Venn (born 3 May 1901) married in 1925."),
         (const struct example[]){{"When was Ada Venn born?", "3 May 1901", READ("1901")},
                                  {"In which year was Ada Venn born?", "1901", READ("1901")},
-                                 {"When was Ada Venn married?", "1925", READ("1925")},
+                                 {"When was Ada Venn married?", "1925", READ("**1925**.")},
                                  {0}});
 }
 
