@@ -31,8 +31,9 @@
     "){0,2}between)\\b|(相差|相隔|[早晚]了?)(多少|几)年"
 #define DIFFERENCE_QUESTION                                                                        \
     "\\bhow (many (more|fewer)|(much|many \\w+) (more|less|(high|tall|long|short|deep|larg|bigg|"  \
-    "small|heavi|wid|low)er))\\b.* than\\b|\\bdifference in (height|length|depth|area|population|" \
-    "weight|price)\\b|比.+[高低长短深多少]多少"
+    "small|heavi|wid|low)er))\\b(?=.* than\\b)|\\bdifference in "                                  \
+    "(height|length|depth|area|population|"                                                        \
+    "weight|price)\\b|比.+\\K[高低长短深多少]多少"
 #define STATED_AGE "\\baged? (of )?[\\w-]+|\\byears?[ -]old\\b|岁"
 #define STATED_GAP "\\byears (older|younger|earlier|later|after|before|apart)\\b"
 
@@ -325,21 +326,66 @@ static void drop_repeats(GArray *values)
     }
 }
 
-GArray *compute_operands(const struct reading *reading)
+/* An age is counted from a birth, in pages that tell of any. */
+static GArray *find_births(const GPtrArray *pages)
+{
+    g_autoptr(GArray) births = values_new();
+    for (size_t i = 0; i < pages->len; i++) {
+        g_autoptr(GArray) dates = values_new();
+        values_add_dates(dates, pages->pdata[i]);
+        const struct value *birth = life_date(dates, false);
+        if (!birth)
+            continue;
+        struct value copy = *birth;
+        copy.text = g_strdup(birth->text);
+        g_array_append_val(births, copy);
+    }
+    drop_repeats(births);
+    return births->len > 0 ? g_steal_pointer(&births) : NULL;
+}
+
+/* Where the question names two people, the births of others are not in question. */
+static void keep_named(const struct reading *reading, GArray *births)
+{
+    size_t named = 0;
+    for (size_t i = 0; i < births->len; i++)
+        named +=
+            evidence_names(reading->words, reading->question, value_at(births, i)->page->title);
+    for (size_t i = births->len; named >= 2 && i-- > 0;)
+        if (!evidence_names(reading->words, reading->question, value_at(births, i)->page->title))
+            g_array_remove_index(births, i);
+}
+
+char *compute_topic(const char *question)
+{
+    g_autoptr(GRegex) regex = g_regex_new(AGE_QUESTION "|" GAP_QUESTION "|" DIFFERENCE_QUESTION,
+                                          G_REGEX_CASELESS, 0, NULL);
+    char *topic = g_regex_replace_literal(regex, question, -1, 0, " ", 0, NULL);
+    return topic ? topic : g_strdup(question);
+}
+
+bool compute_operands(const struct reading *reading, GArray **firsts, GArray **seconds)
 {
     bool of_age = matches(AGE_QUESTION, reading->question);
     bool of_dates = of_age || matches(GAP_QUESTION, reading->question);
     if (!of_dates && !matches(DIFFERENCE_QUESTION, reading->question))
-        return NULL;
+        return false;
     g_autoptr(GArray) values = values_new();
     for (size_t i = 0; i < reading->pages->len; i++) {
         const struct page *page = reading->pages->pdata[i];
         if (of_dates && matches(of_age ? STATED_AGE : STATED_GAP, page->text))
-            return NULL;
+            return false;
         (of_dates ? values_add_dates : values_add_quantities)(values, page);
     }
     drop_repeats(values);
-    return g_steal_pointer(&values);
+    bool of_two_ages =
+        of_dates && matches("\\b(older|younger|age (difference|gap))\\b", reading->question);
+    g_autoptr(GArray) births = of_age || of_two_ages ? find_births(reading->pages) : NULL;
+    if (births && of_two_ages)
+        keep_named(reading, births);
+    *firsts = g_array_ref(births ? births : values);
+    *seconds = g_array_ref(of_two_ages ? *firsts : values);
+    return true;
 }
 
 /* An age counts whole years, so it needs the day; without it there are two possible ages. */
@@ -356,7 +402,7 @@ static char *years_between(const struct value *from, const struct value *to, boo
 
 bool compute_difference(const struct reading *reading, const struct value *a, const struct value *b)
 {
-    if (g_strcmp0(a->unit, b->unit) != 0)
+    if (g_strcmp0(a->unit, b->unit) != 0 || strcmp(a->text, b->text) == 0)
         return false;
     bool swap = a->year ? dates_compare(a, b) > 0 : a->amount > b->amount;
     const struct value *low = swap ? b : a;

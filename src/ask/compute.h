@@ -14,10 +14,14 @@ bool compute_order(const struct reading *reading);
  */
 char *compute_whole_date(const struct reading *reading, const char *answer);
 
-/* If the question asks for an age or a difference, the values that it could be worked out from,
- * each spelling once. NULL if it does not, or if the pages state an age or a span themselves. */
-GArray *compute_operands(const struct reading *reading);
+/* The question without the words that ask for a subtraction, which no page need have. */
+char *compute_topic(const char *question);
 
-/* Answers with the distance between two of those. Returns false if they are not of one kind. */
+/* If the question asks for an age or a difference, gives the values that each of its two operands
+ * may be. Returns false if it does not, or if the pages state an age or a span themselves. */
+bool compute_operands(const struct reading *reading, GArray **firsts, GArray **seconds);
+
+/* Answers with the distance between two of those. Returns false if they are the same, or of two
+ * units. */
 bool compute_difference(const struct reading *reading, const struct value *a,
                         const struct value *b);

@@ -139,26 +139,35 @@ static bool refuse(const struct reading *reading)
     return true;
 }
 
-/* The model picks two of the values that stand in the pages, and we subtract them. */
-static bool subtract_values(const struct reading *reading, const GArray *values)
+static GStrv choices_of(const GArray *values)
 {
-    g_autoptr(GPtrArray) choices = g_ptr_array_new_null_terminated(1, g_free, TRUE);
-    for (size_t i = 0; i < values->len; i++)
-        g_ptr_array_add(choices, g_strconcat(" ", value_at(values, i)->text, NULL));
-    g_ptr_array_add(choices, g_strdup(" " NO_VALUE));
+    char **choices = g_new0(char *, values->len + 2);
+    for (size_t i = 0; i <= values->len; i++)
+        choices[i] = g_strconcat(" ", i < values->len ? value_at(values, i)->text : NO_VALUE, NULL);
+    return choices;
+}
+
+/* The model picks two of the values that stand in the pages, and we subtract them. */
+static bool subtract_values(const struct reading *reading, const GArray *firsts,
+                            const GArray *seconds)
+{
+    if (seconds->len < 2)
+        return refuse(reading);
+    g_auto(GStrv) first_choices = choices_of(firsts);
+    g_auto(GStrv) second_choices = choices_of(seconds);
     const struct segment segments[] = {
         {.kind = SEGMENT_LITERAL, .literal = FIRST_VALUE_LABEL},
-        {.kind = SEGMENT_CHOICE, .choices = (const char *const *)choices->pdata},
+        {.kind = SEGMENT_CHOICE, .choices = (const char *const *)first_choices},
         {.kind = SEGMENT_LITERAL, .literal = SECOND_VALUE_LABEL},
-        {.kind = SEGMENT_CHOICE, .choices = (const char *const *)choices->pdata},
+        {.kind = SEGMENT_CHOICE, .choices = (const char *const *)second_choices},
     };
     struct reply reply = {0};
     bool ok = ask_model(reading, &SUBTRACTING, segments, G_N_ELEMENTS(segments), &reply);
     if (ok) {
         size_t first = reply.parts[1].choice;
         size_t second = reply.parts[3].choice;
-        if (first == second || MAX(first, second) == values->len ||
-            !compute_difference(reading, value_at(values, first), value_at(values, second)))
+        if (first == firsts->len || second == seconds->len ||
+            !compute_difference(reading, value_at(firsts, first), value_at(seconds, second)))
             refuse(reading);
     }
     reply_clear(&reply);
@@ -182,10 +191,12 @@ bool reader_run(const struct reading *reading)
     drop_other_questions(reading);
     if (compute_order(reading))
         return true;
-    if (!evidence_covers(reading->words, reading->pages, reading->question))
+    g_autofree char *topic = compute_topic(reading->question);
+    if (!evidence_covers(reading->words, reading->pages, topic))
         return refuse(reading);
-    g_autoptr(GArray) values = compute_operands(reading);
-    if (!values)
-        return copy_answer(reading);
-    return values->len < 2 ? refuse(reading) : subtract_values(reading, values);
+    g_autoptr(GArray) firsts = NULL;
+    g_autoptr(GArray) seconds = NULL;
+    if (compute_operands(reading, &firsts, &seconds))
+        return subtract_values(reading, firsts, seconds);
+    return copy_answer(reading);
 }

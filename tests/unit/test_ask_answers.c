@@ -188,6 +188,23 @@ static void the_facts_come_before_a_yes_or_no(void **state)
     assert_string_equal(result->explanation, "He is a director.");
 }
 
+static void an_age_can_be_counted_only_from_a_birth(void **state)
+{
+    g_autoptr(ponder_model) model = scripted_model("First value: 1901\nSecond value: 1930");
+    ponder_ask_options options = ponder_ask_options_default();
+    options.method = PONDER_ASK_ONE_SHOT;
+    g_autoptr(ponder_ask_result) result = ask_base(
+        state,
+        PASSAGE("Ada", "Ada (born 1901) married in 1925.") PASSAGE("Bo", "Bo (1930 – 1999) sang.")
+            PASSAGE("Cy", "Cy (born 1950) met Ada."),
+        model, "How many years older is Ada than Bo?", &options);
+    assert_string_equal(result->answer, "29");
+    assert_string_equal(result->explanation, "1930 − 1901 = 29");
+    assert_null(strstr(scripted_call(model, 0)->choices, "1925"));
+    assert_null(strstr(scripted_call(model, 0)->choices, "1999"));
+    assert_null(strstr(scripted_call(model, 0)->choices, "1950"));
+}
+
 #define PICK(first, second) FIRST_VALUE_LABEL " " first SECOND_VALUE_LABEL " " second
 
 static void ages_and_differences_are_subtracted(void **state)
@@ -223,6 +240,7 @@ int main(void)
         scratch_test(a_year_becomes_the_date_that_the_page_gives),
         scratch_test(the_pages_must_have_the_names_of_the_question),
         scratch_test(the_facts_come_before_a_yes_or_no),
+        scratch_test(an_age_can_be_counted_only_from_a_birth),
         scratch_test(ages_and_differences_are_subtracted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
