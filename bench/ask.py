@@ -22,7 +22,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kb_common import PONDER, Row, add, mean_with_interval, parser, read_rows, share_found, write_rows
+from kb_common import (
+    PONDER,
+    Row,
+    add,
+    mean_with_interval,
+    parser,
+    read_rows,
+    share_found,
+    write_rows,
+)
 
 SIZES = {"hotpotqa": 100, "2wiki": 100, "musique": 50}
 TRUST_QUESTIONS = 50
@@ -68,10 +77,12 @@ class Bench:
         """The result of each question, in order."""
         dataset = self.args.work / f"{name}.questions.jsonl"
         out = self.args.work / f"{name}.results.jsonl"
+        # A lower --limit keeps the longer file, whose results are there already.
         if not dataset.exists() or read_rows(dataset)[: len(questions)] != questions:
             write_rows(dataset, questions)
-        command = [PONDER, "eval", "ask", dataset, "--kb", base, "--out", out, "--json"]
-        done = subprocess.run([*command, *flags, *self.flags], stdout=subprocess.PIPE, check=False)
+        command = [str(word) for word in (PONDER, "eval", "ask", dataset, "--kb", base, "--json")]
+        command += ["--out", str(out), *flags, *self.flags]
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         if done.returncode != 0 or json.loads(done.stdout)["failed"]:
             raise SystemExit(f"{name} did not finish; run the same command again")
         results = {row["question"].strip(): row for row in read_rows(out)[1:]}

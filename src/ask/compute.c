@@ -326,6 +326,13 @@ static void drop_repeats(GArray *values)
     }
 }
 
+static GArray *add_date(GArray *values, const struct value *date)
+{
+    struct value copy = *date;
+    copy.text = g_strdup(date->text);
+    return g_array_append_val(values, copy);
+}
+
 /* An age is counted from a birth, in pages that tell of any. */
 static GArray *find_births(const GPtrArray *pages)
 {
@@ -334,26 +341,27 @@ static GArray *find_births(const GPtrArray *pages)
         g_autoptr(GArray) dates = values_new();
         values_add_dates(dates, pages->pdata[i]);
         const struct value *birth = life_date(dates, false);
-        if (!birth)
-            continue;
-        struct value copy = *birth;
-        copy.text = g_strdup(birth->text);
-        g_array_append_val(births, copy);
+        if (birth)
+            add_date(births, birth);
     }
     drop_repeats(births);
     return births->len > 0 ? g_steal_pointer(&births) : NULL;
 }
 
-/* Where the question names two people, the births of others are not in question. */
-static void keep_named(const struct reading *reading, GArray *births)
+/* Where the question names just two people with a birth, there is nothing to choose. */
+static bool take_two_named(const struct reading *reading, const GArray *births, GArray **firsts,
+                           GArray **seconds)
 {
-    size_t named = 0;
-    for (size_t i = 0; i < births->len; i++)
-        named +=
-            evidence_names(reading->words, reading->question, value_at(births, i)->page->title);
-    for (size_t i = births->len; named >= 2 && i-- > 0;)
-        if (!evidence_names(reading->words, reading->question, value_at(births, i)->page->title))
-            g_array_remove_index(births, i);
+    const struct value *named[3];
+    size_t n = 0;
+    for (size_t i = 0; i < births->len && n < G_N_ELEMENTS(named); i++)
+        if (evidence_names(reading->words, reading->question, value_at(births, i)->page->title))
+            named[n++] = value_at(births, i);
+    if (n != 2)
+        return false;
+    *firsts = add_date(values_new(), named[0]);
+    *seconds = add_date(values_new(), named[1]);
+    return true;
 }
 
 char *compute_topic(const char *question)
@@ -381,8 +389,8 @@ bool compute_operands(const struct reading *reading, GArray **firsts, GArray **s
     bool of_two_ages =
         of_dates && matches("\\b(older|younger|age (difference|gap))\\b", reading->question);
     g_autoptr(GArray) births = of_age || of_two_ages ? find_births(reading->pages) : NULL;
-    if (births && of_two_ages)
-        keep_named(reading, births);
+    if (births && of_two_ages && take_two_named(reading, births, firsts, seconds))
+        return true;
     *firsts = g_array_ref(births ? births : values);
     *seconds = g_array_ref(of_two_ages ? *firsts : values);
     return true;

@@ -151,8 +151,11 @@ static GStrv choices_of(const GArray *values)
 static bool subtract_values(const struct reading *reading, const GArray *firsts,
                             const GArray *seconds)
 {
-    if (seconds->len < 2)
+    if (seconds->len == 0)
         return refuse(reading);
+    if (seconds->len == 1)
+        return compute_difference(reading, value_at(firsts, 0), value_at(seconds, 0)) ||
+               refuse(reading);
     g_auto(GStrv) first_choices = choices_of(firsts);
     g_auto(GStrv) second_choices = choices_of(seconds);
     const struct segment segments[] = {

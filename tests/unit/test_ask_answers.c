@@ -190,19 +190,21 @@ static void the_facts_come_before_a_yes_or_no(void **state)
 
 static void an_age_can_be_counted_only_from_a_birth(void **state)
 {
-    g_autoptr(ponder_model) model = scripted_model("First value: 1901\nSecond value: 1930");
-    ponder_ask_options options = ponder_ask_options_default();
-    options.method = PONDER_ASK_ONE_SHOT;
-    g_autoptr(ponder_ask_result) result = ask_base(
-        state,
-        PASSAGE("Ada", "Ada (born 1901) married in 1925.") PASSAGE("Bo", "Bo (1930 – 1999) sang.")
-            PASSAGE("Cy", "Cy (born 1950) met Ada."),
-        model, "How many years older is Ada than Bo?", &options);
+    const char *entries = PASSAGE("Ada", "Ada (born 1901) married in 1925.")
+        PASSAGE("Bo", "Bo (1930 – 1999) sang.") PASSAGE("Cy", "Cy (born 1950) met Ada.");
+    g_autoptr(ponder_ask_result) result =
+        read_once(state, entries, "How many years older is Ada than Bo?", NULL);
     assert_string_equal(result->answer, "29");
     assert_string_equal(result->explanation, "1930 − 1901 = 29");
-    assert_null(strstr(scripted_call(model, 0)->choices, "1925"));
-    assert_null(strstr(scripted_call(model, 0)->choices, "1999"));
-    assert_null(strstr(scripted_call(model, 0)->choices, "1950"));
+
+    g_autoptr(ponder_model) model = scripted_model("First value: 1925\nSecond value: 1950");
+    ponder_ask_options options = ponder_ask_options_default();
+    options.method = PONDER_ASK_ONE_SHOT;
+    g_autofree char *path = scratch_path(state, "base");
+    g_autoptr(ponder_source) source = ponder_kb_open(path, NULL, NULL);
+    ponder_error err;
+    assert_null(ponder_ask(model, source, "How old was Ada when she met Cy?", &options, &err));
+    assert_contains(err.message, "was not offered");
 }
 
 #define PICK(first, second) FIRST_VALUE_LABEL " " first SECOND_VALUE_LABEL " " second
