@@ -7,8 +7,8 @@
 #include "model/local/local.h"
 
 #define PROBLEM                                                                                    \
-    "A baker makes 14 trays of 12 rolls, sells 150 rolls, and shares the rest among 6 helpers. "   \
-    "How many rolls does each helper get?"
+    "A baker makes 14 trays of 12 rolls, sells 150 rolls, and shares the rest among 6 friends. "   \
+    "How many rolls does each friend get?"
 
 static const struct {
     const char *name;
@@ -18,7 +18,7 @@ static const struct {
     {"A rewrite",
      PROBLEM "\n\nDraft: The baker makes 14 trays of 12 rolls, which is 14 * 12 = 158 rolls in "
              "all. After selling 150 rolls, 158 - 150 = 8 rolls are left. These are shared among "
-             "6 helpers, so each helper gets 8 / 6 rolls.\n\nThe product is wrong: it is 168. "
+             "6 friends, so each friend gets 8 / 6 rolls.\n\nThe product is wrong: it is 168. "
              "Write the draft again with that put right."},
     {"An answer from a passage",
      "The town library lends up to twelve books at a time, for three weeks each. A loan can be "
