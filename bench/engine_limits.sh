@@ -16,6 +16,7 @@ hub=${HF_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/huggingface}
 # A prompt past the context is refused, with status 2, as soon as the model is open.
 timed "Converting" env HF_HOME="$hub" XDG_CACHE_HOME="$scratch" $bench --prompt 16000000 || [ $? = 2 ]
 $bench $shortest >/dev/null
+timed "Opening" $bench --prompt 16000000 || [ $? = 2 ]
 timed "Starting, then three passes" $bench $shortest
 timed "A load of 600M under --kv-memory 200M" $bench --kv-memory 200M --unrelated --branches 32 \
     --prompt 64 --generate 8

@@ -260,6 +260,10 @@ bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
     if (mapping == MAP_FAILED)
         return false;
     weights->mapping = mapping;
+#ifdef MADV_HUGEPAGE
+    /* Where the file system can, it then reads the file into large pages, which map faster. */
+    madvise(mapping, CACHE_HEADER_BYTES + weights->bytes, MADV_HUGEPAGE);
+#endif
 
     const uint8_t *next = (const uint8_t *)mapping + CACHE_HEADER_BYTES;
     for (guint i = 0; i < weights->entries->len; i++) {

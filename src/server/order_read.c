@@ -13,8 +13,8 @@
 static const char *const *const FIELDS[] = {
     [ORDER_SOLVE] = (const char *const[]){"problem", "method", "samples", "rollouts", "max_tokens",
                                           "seed", "budget", "timeout", NULL},
-    [ORDER_ASK] =
-        (const char *const[]){"question", "method", "max_steps", "seed", "budget", "timeout", NULL},
+    [ORDER_ASK] = (const char *const[]){"question", "method", "samples", "max_steps", "seed",
+                                        "budget", "timeout", NULL},
     [ORDER_SEARCH] = (const char *const[]){"query", "k", NULL},
     [ORDER_CHECK] = (const char *const[]){"text", "gold", NULL},
 };
@@ -65,6 +65,7 @@ static bool read_ask(ponder_ask_options *options, const json_t *request, ponder_
     const char *method = NULL;
     return field_string(request, "method", &method, err) &&
            (!method || ponder_ask_method_parse(method, &options->method, err)) &&
+           field_int(request, "samples", 1, MAX_SAMPLES, &options->samples, err) &&
            field_int(request, "max_steps", 1, MAX_STEPS, &options->max_steps, err);
 }
 

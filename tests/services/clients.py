@@ -227,7 +227,7 @@ class Descriptions(Served):
         methods = json.loads(self.fetch("/api/info")[2])["methods"]
         both = {"seed": 1, "budget": 100000, "timeout": 60}
         solve = {"problem": "2+2?", "samples": 2, "rollouts": 1, "max_tokens": 50, **both}
-        ask = {"question": QUESTION, "max_steps": 1, **both}
+        ask = {"question": QUESTION, "samples": 2, "max_steps": 1, **both}
         ways = (False, True)
         requests: dict[str, list[Any]] = {
             "/api/solve": [

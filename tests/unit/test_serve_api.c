@@ -271,6 +271,7 @@ static void bad_requests_are_refused_by_name_before_the_model_runs(void **state)
         {"/v1/responses", "{'model':'scripted','input':'a','previous_response_id':'r'}", 400,
          "previous_response_id"},
         {"/api/solve", "{'problem':'a','samples':2.5}", 400, "whole number"},
+        {"/api/ask", "{'question':'a','samples':2.5}", 400, "whole number"},
         {"/api/solve", "{'problem':'a','budget':200001}", 400, "to 200000"},
         {"/api/solve", "{'problem':'a','timeout':0}", 400, "to 540"},
         {"/api/solve", "{'problem':'a','method':'guess'}", 400, "vote"},
