@@ -49,20 +49,33 @@ INLINE ivec unpack_8(ivec bytes)
     return bytes;
 }
 
+/* The levels are even. At half their size, the products of two steps fit 16 bits together. */
 INLINE ivec unpack_4(ivec indexes)
 {
     __m256i levels = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)LEVELS_4BIT));
-    return (ivec)_mm256_shuffle_epi8(levels, (__m256i)indexes);
+    return (ivec)_mm256_shuffle_epi8(_mm256_srli_epi16(levels, 1), (__m256i)indexes);
 }
 
-INLINE ivec dot_add(ivec sum, ivec weights, ivec x)
+INLINE __m256i multiply_pairs(ivec weights, ivec x)
 {
-    __m256i pairs = _mm256_maddubs_epi16((__m256i)weights, (__m256i)x);
-    sum += (ivec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+    return _mm256_maddubs_epi16((__m256i)weights, (__m256i)x);
+}
+
+INLINE ivec add_widened(ivec sum, __m256i pairs, short factor)
+{
+    sum += (ivec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(factor));
     /* Left to itself the compiler reorders these sums, and runs out of registers. */
     __asm__("" : "+x"(sum));
     return sum;
 }
+
+INLINE ivec dot_add(ivec sum, ivec weights, ivec x)
+{
+    return add_widened(sum, multiply_pairs(weights, x), 1);
+}
+
+#define dot_add_twice(sum, w0, x0, w1, x1)                                                         \
+    add_widened(sum, _mm256_add_epi16(multiply_pairs(w0, x0), multiply_pairs(w1, x1)), 2)
 
 #include "engine/kernel_body.h"
 

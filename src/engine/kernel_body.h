@@ -8,7 +8,8 @@
  *   from_half, to_half, from_bfloat, narrow
  *   dot_start(group)        what a dot product with that group starts from
  *   unpack_8, unpack_4      stored bytes, or indexes in the low half of each byte, to weights
- *   dot_add(sum, w, x)      adds the four products of bytes in each lane */
+ *   dot_add(sum, w, x)      adds the four products of bytes in each lane
+ *   dot_add_twice           optional: the same for two steps of what unpack_4 gives */
 #include <math.h>
 
 /* A thread reads its share of the weights as one stream. The processor's own prefetcher stops at
@@ -36,13 +37,46 @@
         TILE_CASE(tile, 7);                                                                        \
     } while (0)
 
-/* The weights of one step for LANES rows. */
-INLINE ivec load_weights(const uint8_t *rows, int bits, int step)
+#ifndef dot_add_twice
+#define dot_add_twice(sum, w0, x0, w1, x1) dot_add(dot_add(sum, w0, x0), w1, x1)
+#endif
+
+/* One step of 8-bit weights, times four values of each token from `column` on. */
+INLINE void step_8(ivec dots[TILE][STRIP], const uint8_t *step, const struct group *groups,
+                   int column, int n)
 {
-    if (bits == 8)
-        return unpack_8((ivec)load(rows + step * STEP_BYTES));
-    uvec both = (uvec)load(rows + step / 2 * STEP_BYTES);
-    return unpack_4((ivec)((step % 2 ? both >> 4 : both) & 0x0F0F0F0F));
+    ivec weights[STRIP];
+    UNROLL
+    for (int v = 0; v < STRIP; v++)
+        weights[v] = unpack_8((ivec)load(step + v * LANES * 4));
+    UNROLL
+    for (int t = 0; t < n; t++) {
+        ivec x = splat_bytes(groups[t].values + column);
+        UNROLL
+        for (int v = 0; v < STRIP; v++)
+            dots[t][v] = dot_add(dots[t][v], weights[v], x);
+    }
+}
+
+/* The two steps of 4-bit weights that share their bytes. */
+INLINE void step_4(ivec dots[TILE][STRIP], const uint8_t *steps, const struct group *groups,
+                   int column, int n)
+{
+    ivec even[STRIP], odd[STRIP];
+    UNROLL
+    for (int v = 0; v < STRIP; v++) {
+        uvec both = (uvec)load(steps + v * LANES * 4);
+        even[v] = unpack_4((ivec)(both & 0x0F0F0F0F));
+        odd[v] = unpack_4((ivec)(both >> 4 & 0x0F0F0F0F));
+    }
+    UNROLL
+    for (int t = 0; t < n; t++) {
+        ivec first = splat_bytes(groups[t].values + column);
+        ivec second = splat_bytes(groups[t].values + column + 4);
+        UNROLL
+        for (int v = 0; v < STRIP; v++)
+            dots[t][v] = dot_add_twice(dots[t][v], even[v], first, odd[v], second);
+    }
 }
 
 /* One strip of a block's rows, from `row` on, times `n` tokens. */
@@ -65,20 +99,12 @@ INLINE void multiply_strip(float *sums, const uint8_t *block, int bits, int row,
         UNROLL
         for (int line = 0; line < (lines + 7) / 8; line++)
             __builtin_prefetch(ahead + pair * lines * 8 + line * 64);
-        UNROLL
-        for (int half = 0; half < 2; half++) {
-            ivec weights[STRIP];
-            UNROLL
-            for (int v = 0; v < STRIP; v++)
-                weights[v] =
-                    load_weights(rows + pair * STEP_BYTES * bits / 4 + v * LANES * 4, bits, half);
-            UNROLL
-            for (int t = 0; t < n; t++) {
-                ivec x = splat_bytes(groups[t].values + 8 * pair + 4 * half);
-                UNROLL
-                for (int v = 0; v < STRIP; v++)
-                    dots[t][v] = dot_add(dots[t][v], weights[v], x);
-            }
+        const uint8_t *steps = rows + pair * STEP_BYTES * bits / 4;
+        if (bits == 4) {
+            step_4(dots, steps, groups, 8 * pair, n);
+        } else {
+            step_8(dots, steps, groups, 8 * pair, n);
+            step_8(dots, steps + STEP_BYTES, groups, 8 * pair + 4, n);
         }
     }
 

@@ -6,8 +6,8 @@
 
 /* Fitted by Lloyd's algorithm to groups of normal values, which is what the rotation makes of
  * weights, under the search for a scale in pack.c. */
-const uint8_t LEVELS_4BIT[16] = {15,  40,  58,  74,  88,  101, 113, 124,
-                                 136, 147, 159, 171, 185, 201, 222, 255};
+const uint8_t LEVELS_4BIT[16] = {16,  40,  58,  74,  88,  100, 112, 124,
+                                 136, 148, 160, 172, 186, 202, 222, 254};
 
 #define P 0.125F
 #define N (-0.125F)

@@ -36,7 +36,7 @@ static inline size_t block_bytes(int bits)
     return BLOCK_SCALE_BYTES + (size_t)bits * PANEL_ROWS * GROUP_SIZE / 8;
 }
 
-/* The values of a 4-bit weight, plus 128. */
+/* The values of a 4-bit weight, plus 128, in rising order. All are even. */
 extern const uint8_t LEVELS_4BIT[16];
 
 /* The signs of the rotation, over 8 so that it keeps lengths. */

@@ -31,7 +31,8 @@ struct packer *packer_new(const struct kernel *kernel)
         for (int c = 0; c < CANDIDATES; c++) {
             packer->errors[fine][c] = INFINITY;
             for (uint8_t level = 0; level < 16; level++) {
-                float miss = (float)(LEVELS_4BIT[level] - 128) / 127 * candidate_reach(c) -
+                float miss = (float)(LEVELS_4BIT[level] - 128) / (float)(LEVELS_4BIT[15] - 128) *
+                                 candidate_reach(c) -
                              (float)(fine - FINE) / FINE;
                 if (miss * miss < packer->errors[fine][c]) {
                     packer->errors[fine][c] = miss * miss;
