@@ -9,6 +9,7 @@ family, and renders dialogues with each family's published chat template, as TRL
 """
 
 import importlib.util
+import json
 import random
 import subprocess
 import sys
@@ -36,7 +37,7 @@ PIECES = [
     *"{ } ( ) => != ... \\frac{1}{2} $$ ## https://example.org/a?b=c&d=%20 </div> /* */".split(),
     *"北京是中国的首都 ， 。 《红楼梦》 １２３ こんにちは 한국어 Привет ёжик СКОЛЬКО".split(),
     *"مرحبا ٣٤٥ हिन्दी ไทย e\u0301 \u212b ﬁ ß ſ İ ½ x² Ⅷ 😀 👩‍👩‍👧 🇫🇷 ❤️ 𝒳".split(),
-    *["<|im_start|>", "<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<filename>"],
+    *["<|im_start|>", "<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<filename>", "<think>"],
     *[" ", "  ", "    ", "\t", "\n", "\n\n", "\r\n", " \n ", "\u00a0", "\u3000", "\u2028"],
     *["\u180e", "\u200b", "\ufeff", "\x04", "\x1b", "\x1d", "\x7f", "\x85", "\U000f0000"],
 ]
@@ -63,7 +64,10 @@ def report(name: str, inputs: list[Any], ours: list[Any], theirs: list[Any]) -> 
 
 
 def check_strings(name: str, folder: Path) -> bool:
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    saved = json.loads((folder / "tokenizer.json").read_text())
+    for token in saved["added_tokens"]:  # To the engine, Qwen's <think> is a control token too.
+        token["special"] = True
+    tokenizer = Tokenizer.from_str(json.dumps(saved))
     tokenizer.encode_special_tokens = True  # which means: as text
     strings = varied_strings()
     theirs = [tokenizer.encode(text, add_special_tokens=False).ids for text in strings]
