@@ -27,10 +27,3 @@ ponder_model *model_new(const struct backend *backend, void *self, const char *n
 
 /* Marks a reply as complete: makes its parts valid UTF-8 and joins them into its text. */
 void reply_finish(struct reply *reply);
-
-/* Fails unless the built-in engine runs the model in this folder, whose weights may be absent. */
-bool local_check(const char *folder, ponder_error *err);
-
-/* Opens a folder of safetensors on the built-in engine. */
-ponder_model *local_open(const char *folder, const char *name, const ponder_model_options *options,
-                         ponder_error *err);

@@ -4,6 +4,7 @@
 #include "model/cache.h"
 #include "model/gguf.h"
 #include "model/hub.h"
+#include "model/local/local.h"
 #include "model/remote.h"
 
 ponder_model_options ponder_model_options_default(void)
@@ -19,10 +20,12 @@ static ponder_model *open_on_engine(const char *name, const ponder_model_options
         !hub_fetch(repo, "tokenizer.json", HUB_REQUIRED, err) ||
         !hub_fetch(repo, "tokenizer_config.json", HUB_REQUIRED, err) ||
         !hub_fetch(repo, "generation_config.json", HUB_OPTIONAL, err) ||
-        !hub_fetch(repo, "chat_template.jinja", HUB_OPTIONAL, err) ||
-        !local_check(hub_folder(repo), err) || !hub_fetch_weights(repo, err))
+        !hub_fetch(repo, "chat_template.jinja", HUB_OPTIONAL, err))
         return NULL;
-    return local_open(hub_folder(repo), name, options, err);
+    g_autoptr(model_local) local = local_new(hub_folder(repo), err);
+    if (!local || !hub_fetch_weights(repo, err))
+        return NULL;
+    return local_start(g_steal_pointer(&local), hub_folder(repo), name, options, err);
 }
 
 static ponder_model *open_backend(const ponder_model_options *options, ponder_error *err)

@@ -8,9 +8,10 @@
 #define PREFIX_DISK_BYTES ((size_t)1 << 30)
 #define MIN_PAGES 2
 
-static void local_close(void *self)
+void local_free(struct local *local)
 {
-    struct local *local = self;
+    if (!local)
+        return;
     scheduler_free(local->scheduler);
     kv_cache_free(local->parts.cache);
     transformer_close(local->parts.transformer);
@@ -22,7 +23,10 @@ static void local_close(void *self)
     g_free(local);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(model_local, local_close)
+static void local_close(void *self)
+{
+    local_free(self);
+}
 
 /* No text can have fewer tokens than this, which spares encoding one that is far too long. */
 static size_t fewest_tokens(const struct local *local, const struct message *messages, size_t n)
@@ -91,8 +95,7 @@ struct local *local_of(const ponder_model *model)
     return model->backend == &LOCAL ? model->self : NULL;
 }
 
-/* Reads all but the weights. */
-static struct local *read_small_files(const char *folder, ponder_error *err)
+struct local *local_new(const char *folder, ponder_error *err)
 {
     g_autoptr(model_local) local = g_new0(struct local, 1);
     if (!config_read(&local->config, folder, err))
@@ -102,12 +105,6 @@ static struct local *read_small_files(const char *folder, ponder_error *err)
         return NULL;
     local->chat = chat_open(folder, local->tokenizer, err);
     return local->chat ? g_steal_pointer(&local) : NULL;
-}
-
-bool local_check(const char *folder, ponder_error *err)
-{
-    g_autoptr(model_local) local = read_small_files(folder, err);
-    return local != NULL;
 }
 
 static void list_vocabulary(struct local *local)
@@ -158,15 +155,15 @@ static bool start_engine(struct local *local, const char *folder,
     return true;
 }
 
-ponder_model *local_open(const char *folder, const char *name, const ponder_model_options *options,
-                         ponder_error *err)
+ponder_model *local_start(struct local *taken, const char *folder, const char *name,
+                          const ponder_model_options *options, ponder_error *err)
 {
+    g_autoptr(model_local) local = taken;
     if (options->bits != 8 && options->bits != 4) {
         error_set(err, PONDER_ERROR_INPUT, "--bits must be 8 or 4, not %d", options->bits);
         return NULL;
     }
-    g_autoptr(model_local) local = read_small_files(folder, err);
-    if (!local || !start_engine(local, folder, options, err)) {
+    if (!start_engine(local, folder, options, err)) {
         error_prefix(err, "%s", name);
         return NULL;
     }
