@@ -25,3 +25,14 @@ json_t *json_from_usage(const ponder_usage *usage)
                      (json_int_t)usage->cached_tokens, "completion_tokens",
                      (json_int_t)usage->completion_tokens, "seconds", usage->seconds);
 }
+
+ponder_usage json_to_usage(const json_t *usage)
+{
+    return (ponder_usage){
+        .calls = json_integer_value(json_object_get(usage, "calls")),
+        .prompt_tokens = json_integer_value(json_object_get(usage, "prompt_tokens")),
+        .cached_tokens = json_integer_value(json_object_get(usage, "cached_tokens")),
+        .completion_tokens = json_integer_value(json_object_get(usage, "completion_tokens")),
+        .seconds = json_number_value(json_object_get(usage, "seconds")),
+    };
+}

@@ -15,3 +15,6 @@ json_t *json_read_file(const char *path, ponder_status status, ponder_error *err
 const char *json_get_string(const json_t *object, const char *key);
 
 json_t *json_from_usage(const ponder_usage *usage);
+
+/* The reverse. A field that is missing counts as zero. */
+ponder_usage json_to_usage(const json_t *usage);

@@ -5,8 +5,8 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/usage.h"
-#include "base/usage_json.h"
 #include "eval/report.h"
 #include "jobs/runner.h"
 #include "model/model.h"

@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/journal.h"
+#include "base/json.h"
 #include "base/list.h"
-#include "base/usage_json.h"
 #include "model/backend.h"
 
 static const struct journal_format FORMAT = {"ponder-cache", 1, "a reply cache", false};
