@@ -71,76 +71,7 @@ typedef struct {
     void *data;
 } ponder_progress;
 
-/* ---- Models ---- */
-
-#define PONDER_DEFAULT_MODEL "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-
-/* What a piece of work cost. `prompt_tokens` includes `cached_tokens`. */
-typedef struct {
-    uint64_t calls;
-    uint64_t prompt_tokens;
-    uint64_t cached_tokens;
-    uint64_t completion_tokens;
-    double seconds;
-} ponder_usage;
-
-typedef struct {
-    /* A Hugging Face `owner/name`, a folder of safetensors, a GGUF file, or with `urls` the name
-     * that the servers know. NULL means PONDER_DEFAULT_MODEL, or with `urls` their only model. */
-    const char *name;
-    const char *cache_path; /* a file that records replies and replays them, or NULL */
-
-    /* The built-in engine. */
-    int bits;               /* width of the weights: 8 or 4 */
-    int threads;            /* 0 for as many as this process may use */
-    size_t kv_memory_bytes; /* most memory for attention's keys and values; 0 for the default */
-
-    /* OpenAI-compatible servers. */
-    const char *const *urls; /* NULL-terminated, such as "http://localhost:11434/v1"; or NULL */
-    const char *api_key;     /* or NULL */
-    int concurrency;         /* most requests in flight; 0 for the default */
-    double request_timeout_seconds; /* longest wait for one reply; 0 for the default */
-    int context_tokens; /* the context of a server that does not report one; 0 to ask it */
-
-    /* These two are used only while the model opens. */
-    ponder_progress progress;
-    const ponder_cancel *cancel;
-} ponder_model_options;
-
-/* A language model. Any number of threads may use one at once; it batches their requests. */
-typedef struct ponder_model ponder_model;
-
-PONDER_API ponder_model_options ponder_model_options_default(void);
-
-/* Opens a model, downloading and converting it first if need be. Returns NULL and fills `err` if
- * it is missing, damaged or unsupported. */
-PONDER_API ponder_model *ponder_model_open(const ponder_model_options *options, ponder_error *err);
-
-/* No call may still be using the model. */
-PONDER_API void ponder_model_close(ponder_model *model);
-
-#define PONDER_BENCH_MAX_BRANCHES 1024
-
-typedef struct {
-    size_t prompt_tokens;
-    size_t generated_tokens; /* by each branch */
-    size_t branches;
-    bool unrelated; /* each branch has a prompt of its own */
-    const ponder_cancel *cancel;
-} ponder_bench_options;
-
-typedef struct {
-    double prompt_tokens_per_s;
-    double generated_tokens_per_s; /* over all branches */
-    const char *kernel;            /* such as "avx2"; valid for ever */
-    int threads;
-} ponder_bench_result;
-
-PONDER_API ponder_bench_options ponder_bench_options_default(void);
-
-/* Times the built-in engine on made-up tokens. Fails for a model on any other back end. */
-PONDER_API bool ponder_bench(ponder_model *model, const ponder_bench_options *options,
-                             ponder_bench_result *result, ponder_error *err);
+#include "parts/models.h"
 
 /* ---- Checking a model ---- */
 
@@ -500,67 +431,7 @@ PONDER_API ponder_solve_result *ponder_solve(ponder_model *model, const char *pr
 /* Releases the result and all that it points to. */
 PONDER_API void ponder_solve_result_free(ponder_solve_result *result);
 
-/* ---- Answering a question from a source ---- */
-
-typedef enum {
-    PONDER_ASK_DQ,       /* decompose and query: a depth-first search with tools */
-    PONDER_ASK_ONE_SHOT, /* one retrieval, then one reading */
-} ponder_ask_method;
-
-PONDER_API const char *ponder_ask_method_name(ponder_ask_method method);
-PONDER_API bool ponder_ask_method_parse(const char *name, ponder_ask_method *method,
-                                        ponder_error *err);
-
-#define PONDER_MAX_STEPS 1000
-#define PONDER_MAX_DECOMPOSITIONS 64
-
-typedef struct {
-    ponder_ask_method method;
-    int max_steps; /* most turns, those that were taken back included */
-    int samples;   /* decompositions of D&Q that run together and vote; each has `max_steps` */
-    ponder_search_options search;
-} ponder_ask_options;
-
-/* Words that stand in the source exactly as quoted. For a QA pair the title is its question. */
-typedef struct {
-    const char *id;
-    const char *title;
-    const char *quote;
-} ponder_citation;
-
-/* A passage or a QA pair that a search came across. */
-typedef struct {
-    const char *id;
-    const char *title;
-    bool read; /* the model saw its text, and not just its title in a list */
-} ponder_retrieved;
-
-typedef struct {
-    const char *answer;      /* short; NULL if none was found */
-    const char *explanation; /* how it was found, or what was tried */
-    const ponder_citation *sources;
-    size_t n_sources;
-    const ponder_retrieved *retrieved; /* each once, in the order first seen, dead ends included */
-    size_t n_retrieved;
-    int votes; /* the decompositions that reached `answer` */
-    int steps; /* of all the decompositions, as are `backtracks` */
-    int backtracks;
-    ponder_stop stop; /* with anything but PONDER_STOP_DONE, an answer is partial */
-    ponder_usage usage;
-    const ponder_trace *trace;
-} ponder_ask_result;
-
-PONDER_API ponder_ask_options ponder_ask_options_default(void);
-
-/* Answers a question from what `source` holds. Finding nothing is a result with no answer.
- * Returns NULL and fills `err` if the question is empty or too long for the model, or the model or
- * the source fails. `options` may be NULL. Any number of threads may share a model and a source. */
-PONDER_API ponder_ask_result *ponder_ask(ponder_model *model, ponder_source *source,
-                                         const char *question, const ponder_ask_options *options,
-                                         ponder_error *err);
-
-/* Releases the result and all that it points to. */
-PONDER_API void ponder_ask_result_free(ponder_ask_result *result);
+#include "parts/ask.h"
 
 /* ---- Evaluation ---- */
 
@@ -662,6 +533,14 @@ PONDER_API char *ponder_report_text(const ponder_report *report);
 PONDER_API char *ponder_report_svg(const ponder_report *report);
 
 PONDER_API void ponder_report_free(ponder_report *report);
+
+#include "parts/teach.h"
+
+#include "parts/train.h"
+
+#include "parts/curate.h"
+
+#include "parts/compare.h"
 
 #ifdef __cplusplus
 }

@@ -21,6 +21,8 @@ may_include solve math model base
 may_include ask knowledge math model base
 may_include jobs solve ask knowledge math model base
 may_include eval jobs solve ask knowledge math model base
+may_include teach jobs solve ask knowledge math model base
+may_include curate jobs solve ask knowledge math model base
 may_include front base
 may_include server front base
 may_include cli server front base

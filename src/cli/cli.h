@@ -22,15 +22,22 @@ struct cli {
 };
 
 /* A command gets its own name as argv[0], and returns the exit status. */
+int command_annotate(struct cli *cli, int argc, char **argv);
 int command_ask(struct cli *cli, int argc, char **argv);
 int command_bench(struct cli *cli, int argc, char **argv);
 int command_check(struct cli *cli, int argc, char **argv);
+int command_compare(struct cli *cli, int argc, char **argv);
+int command_curate(struct cli *cli, int argc, char **argv);
 int command_doctor(struct cli *cli, int argc, char **argv);
 int command_eval(struct cli *cli, int argc, char **argv);
+int command_export(struct cli *cli, int argc, char **argv);
 int command_kb(struct cli *cli, int argc, char **argv);
 int command_mcp(struct cli *cli, int argc, char **argv);
 int command_serve(struct cli *cli, int argc, char **argv);
 int command_solve(struct cli *cli, int argc, char **argv);
+int command_train(struct cli *cli, int argc, char **argv);
+int command_train_adapter(struct cli *cli, int argc, char **argv);
+int command_train_verifier(struct cli *cli, int argc, char **argv);
 int command_view(struct cli *cli, int argc, char **argv);
 
 struct syntax {

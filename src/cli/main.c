@@ -18,6 +18,11 @@ static const struct {
     {"ask", command_ask, "Answer a question from a trusted base"},
     {"kb", command_kb, "Build and search a base"},
     {"check", command_check, "Compare a maths answer with the right one"},
+    {"curate", command_curate, "Build a base of reliable answers from a dialogue log"},
+    {"annotate", command_annotate, "Write example searches to train on"},
+    {"export", command_export, "Turn traces into training data"},
+    {"train", command_train, "Train an adapter or a verifier"},
+    {"compare", command_compare, "Judge two files of answers side by side"},
     {"eval", command_eval, "Score methods on a data set"},
     {"serve", command_serve, "Serve the searches to OpenAI clients and a web page"},
     {"mcp", command_mcp, "Offer the searches as MCP tools"},
@@ -49,7 +54,7 @@ static void print_help(FILE *stream)
           "Makes a small language model search before it answers.\n\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        fprintf(stream, "  %-8s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
+        fprintf(stream, "  %-10s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
     fputs("\n`ponder COMMAND --help` lists a command's options.\n", stream);
 }
 

@@ -1,0 +1,1 @@
+/* ---- Building a base from a log ---- */
