@@ -6,6 +6,35 @@
 #include "base/error.h"
 #include "base/text.h"
 
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+int cli_run_action(struct cli *cli, const struct cli_action *actions, int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    if (is_help(name)) {
+        cli_print("Usage: ponder %s ACTION [OPTION...]\n\n", argv[0]);
+        for (const struct cli_action *action = actions; action->name; action++)
+            cli_print("  %-11s%s\n", action->name, action->summary);
+        cli_print("\n`ponder %s ACTION --help` lists an action's options.\n", argv[0]);
+        return EXIT_DONE;
+    }
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct cli_action *action = actions; action->name; action++) {
+        if (strcmp(name, action->name) == 0)
+            return action->run(cli, argc - 1, argv + 1);
+        if (action != actions)
+            g_string_append(names, action[1].name ? ", " : " or ");
+        g_string_append(names, action->name);
+    }
+    ponder_error err;
+    error_set(&err, PONDER_ERROR_INPUT, "%s takes %s first; see `ponder %s --help`", argv[0],
+              names->str, argv[0]);
+    return cli_fail(cli, &err);
+}
+
 /* GLib leaves the "--" that ends the flags in place when an operand starts with a dash. */
 static void drop_separator(int *argc, char **argv)
 {
@@ -38,7 +67,7 @@ bool cli_parse(struct cli *cli, const struct syntax *syntax, int *argc, char **a
 
     /* --help shows every group; GLib's own shows only the first. */
     for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0; i++)
-        if (syntax->groups && (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0))
+        if (syntax->groups && is_help(argv[i]))
             argv[i] = "--help-all";
 
     g_autoptr(GError) problem = NULL;

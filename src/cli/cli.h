@@ -40,6 +40,17 @@ int command_train_adapter(struct cli *cli, int argc, char **argv);
 int command_train_verifier(struct cli *cli, int argc, char **argv);
 int command_view(struct cli *cli, int argc, char **argv);
 
+/* One of the things that a command can do, such as the `add` of `ponder kb add`. */
+struct cli_action {
+    const char *name;
+    int (*run)(struct cli *cli, int argc, char **argv); /* gets `name` as argv[0] */
+    const char *summary;                                /* a few words, for a list */
+};
+
+/* Runs the action that argv[1] names, or lists them all for --help. argv[0] is the command's name,
+ * and the table ends with {0}. Returns the exit status. */
+int cli_run_action(struct cli *cli, const struct cli_action *actions, int argc, char **argv);
+
 struct syntax {
     const char *usage; /* what follows "ponder", such as "kb search FILE QUERY" */
     const char *summary;
