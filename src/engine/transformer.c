@@ -333,13 +333,13 @@ static void head_forward(struct transformer *t)
 }
 
 float *transformer_forward(struct transformer *t, const struct row *rows, size_t n,
-                           bool (*give_up)(void *data), void *data)
+                           bool (*watch)(void *data, size_t layer, const float *stream), void *data)
 {
     memcpy(t->rows, rows, n * sizeof *rows);
     t->n = n;
     pool_run(t->pool, n, embed_row, t);
     for (size_t i = 0; i < t->config->n_layers; i++) {
-        if (give_up && give_up(data))
+        if (watch && !watch(data, i, t->x))
             return NULL;
         layer_forward(t, i);
     }

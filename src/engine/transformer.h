@@ -19,9 +19,10 @@ const char *transformer_identity(const struct transformer *transformer);
 
 /* Writes the rows' keys and values into their pages, and returns [vocabulary] logits for each row
  * that wants them, in order. They are the caller's to overwrite until the next pass. A row may
- * follow others of its own sequence. `give_up`, which may be NULL, is asked before each layer; if
- * it says so, the pass ends there and returns NULL. */
+ * follow others of its own sequence. `watch`, which may be NULL, sees the residual stream,
+ * [n][width], before each layer; if it returns false, the pass ends there and returns NULL. */
 float *transformer_forward(struct transformer *transformer, const struct row *rows, size_t n,
-                           bool (*give_up)(void *data), void *data);
+                           bool (*watch)(void *data, size_t layer, const float *stream),
+                           void *data);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine_transformer, transformer_close)

@@ -3,6 +3,9 @@
  * At each "=", the sum before it and the result after it are cut out of their sentence and given
  * to the parser of answers, which takes words after a number as its label. A step is false only if
  * no fair reading makes it true: calling a sound step false misleads more than missing one. */
+#include "math/steps.h"
+
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -273,6 +276,57 @@ static const struct token *check_sentence(struct checker *checker, const struct 
         if (token_is(t, T_RELATION, REL_EQ))
             check_step(checker, t);
     return end;
+}
+
+/* ---- Working out a sum ---- */
+
+/* Whether the sum's result can be written only one way. Units may be converted, "3/4 =" may start
+ * a proportion, and a percentage may be added to or stand for a share. */
+static bool is_plain(struct side side, const struct node *sum)
+{
+    const struct token *t = side.first;
+    bool is_fraction = side.end - t == 3 && token_is(t + 1, T_PRODUCT, '/') && !t[1].spaced &&
+                       t[0].length <= 2 && t[2].length <= 2;
+    bool takes_share = sum->kind == N_ARITHMETIC && sum->code == '*';
+    return !is_fraction && !has_scale(side) && (takes_share || !has_dimension(sum, DIM_PERCENT));
+}
+
+static char *work_out(struct checker *checker, struct side side)
+{
+    g_auto(forest) trees = {0};
+    g_auto(value) exact = value_new();
+    const struct node *sum = has_operation(side) ? parse_side(checker, &trees, side) : NULL;
+    struct point point = {.work = &checker->work, .units = UNITS_PERCENT_ONLY};
+    if (!sum || !is_plain(side, sum) || !evaluate(point, sum, &exact) || !exact.exact)
+        return NULL;
+    char *text = value_format(&checker->work, &exact);
+    if (!text || !strchr(text, '/'))
+        return text;
+    g_free(text);
+    double rounded = mpq_get_d(exact.rational);
+    return fabs(rounded) < 1000 ? NULL : g_strdup_printf("%.4f", rounded);
+}
+
+char *steps_calculate(const char *text)
+{
+    const char *line = strrchr(text, '\n');
+    line = line ? line + 1 : text;
+    size_t length = strlen(line);
+    if (!g_str_has_suffix(line, "=") || length > MAX_SOLUTION_BYTES)
+        return NULL;
+    unsigned readings = tokens_prose_readings(line, length);
+    g_auto(token_list) tokens = tokens_read(line, length, readings);
+    side_recast(&tokens, line, readings);
+    const struct token *end = tokens.at;
+    while (end->kind != T_END)
+        end++;
+    if (!token_is(end - 1, T_RELATION, REL_EQ))
+        return NULL;
+
+    struct checker checker = {.work = budget_new()};
+    g_autofree char *result = work_out(&checker, side_before(end - 1));
+    budget_clear(&checker.work);
+    return result && strlen(result) < 40 ? g_strconcat(" ", result, NULL) : NULL;
 }
 
 ponder_false_steps *ponder_false_steps_find(const char *solution, ponder_error *err)

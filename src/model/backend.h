@@ -19,6 +19,7 @@ struct ponder_model {
     char *name;
     char *identity;
     size_t context_tokens;
+    size_t state_size;
 };
 
 /* Takes over `self`, and copies the strings. */

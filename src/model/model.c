@@ -9,7 +9,7 @@ ponder_model *model_new(const struct backend *backend, void *self, const char *n
                         const char *identity, size_t context_tokens)
 {
     ponder_model *model = g_new(ponder_model, 1);
-    *model = (ponder_model){backend, self, g_strdup(name), g_strdup(identity), context_tokens};
+    *model = (ponder_model){backend, self, g_strdup(name), g_strdup(identity), context_tokens, 0};
     return model;
 }
 
@@ -86,6 +86,9 @@ void reply_clear(struct reply *reply)
     for (size_t i = 0; i < reply->n_parts; i++)
         g_free(reply->parts[i].text);
     g_free(reply->parts);
+    for (size_t i = 0; i < reply->n_lines; i++)
+        g_free(reply->lines[i].state);
+    g_free(reply->lines);
     g_free(reply->probabilities);
     g_free(reply->text);
     *reply = (struct reply){0};
@@ -99,6 +102,11 @@ size_t model_context_tokens(const ponder_model *model)
 size_t model_count_tokens(const ponder_model *model, const struct message *messages, size_t n)
 {
     return model->backend->count_tokens(model->self, messages, n);
+}
+
+size_t model_state_size(const ponder_model *model)
+{
+    return model->state_size;
 }
 
 const char *model_name(const ponder_model *model)

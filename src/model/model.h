@@ -51,6 +51,10 @@ struct request {
      * text for the model to go on from, which the model frees. It must depend on `text` alone. */
     char *(*insert)(void *data, const char *text);
     void *insert_data;
+
+    /* Whether the reply is to have the `lines` of its last segment, which must be free text. Only
+     * a model with a model_state_size() gives them. They cost no tokens. */
+    bool wants_states;
 };
 
 /* What one segment came to. */
@@ -60,11 +64,20 @@ struct part {
     bool cut_off;  /* free text ran into `max_tokens` or the context: it is not a finished answer */
 };
 
+/* A line of free text that is not blank, and what the model made of it as it wrote. */
+struct line {
+    size_t end; /* in the text of its part, in bytes */
+    size_t n_tokens;
+    float *state; /* pooled from the hidden states of its tokens */
+};
+
 struct reply {
     char *text; /* all the parts, joined; valid UTF-8 */
     struct part *parts;
     size_t n_parts;        /* one per segment */
     double *probabilities; /* one per label, summing to 1 */
+    struct line *lines;
+    size_t n_lines;
     ponder_usage usage;
 };
 
@@ -82,6 +95,9 @@ size_t model_context_tokens(const ponder_model *model);
 
 /* The length of a prompt: exact on the engine, an estimate on the high side for a server. */
 size_t model_count_tokens(const ponder_model *model, const struct message *messages, size_t n);
+
+/* The length of a line's `state`; 0 if the back end does not show its hidden states. */
+size_t model_state_size(const ponder_model *model);
 
 /* The model's name, for people. */
 const char *model_name(const ponder_model *model);

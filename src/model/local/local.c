@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "model/backend.h"
+#include "model/local/states.h"
 
 #define DEFAULT_KV_BYTES ((size_t)2 << 30)
 #define PREFIX_DISK_BYTES ((size_t)1 << 30)
@@ -115,7 +116,8 @@ static void list_vocabulary(struct local *local)
                              local->parts.vocabulary,
                              local->parts.context,
                              tokens_new(),
-                             tokens_new()};
+                             tokens_new(),
+                             &local->config};
     int32_t end = chat_end_token(local->chat);
     g_array_append_val(v->ends, end);
     g_array_append_vals(v->ends, local->config.end_tokens, local->config.n_end_tokens);
@@ -135,6 +137,7 @@ static bool start_engine(struct local *local, const char *folder,
         return error_set(err, PONDER_ERROR_INPUT,
                          "--kv-memory must be at least %zuM for this model",
                          (MIN_PAGES * page_bytes >> 20) + 1);
+    parts->width = local->config.width;
     parts->vocabulary = local->config.vocabulary;
     parts->context = MIN(local->config.context, n_pages * PAGE_TOKENS);
 
@@ -176,5 +179,8 @@ ponder_model *local_start(struct local *taken, const char *folder, const char *n
     size_t context = local->parts.context;
     g_autofree char *identity =
         g_strdup_printf("engine %.32s %.16s %zu", local->parts.disk.identity, format, context);
-    return model_new(&LOCAL, g_steal_pointer(&local), name, identity, context);
+    size_t state_size = states_size(&local->config);
+    ponder_model *model = model_new(&LOCAL, g_steal_pointer(&local), name, identity, context);
+    model->state_size = state_size;
+    return model;
 }

@@ -105,7 +105,7 @@ static void make_room(struct scheduler *s)
 static bool should_wait(const struct scheduler *s, const struct job *job)
 {
     const int32_t *tokens = tokens_data(tokens_of(job));
-    size_t n = tokens_of(job)->len - 1, known = kv_known(s->parts.cache, tokens, n);
+    size_t n = writer_may_skip(job->task.writer), known = kv_known(s->parts.cache, tokens, n);
     for (size_t i = 0; i < s->n_batch; i++) {
         const GArray *other = tokens_of(s->batch[i]);
         size_t shared = tokens_in_common(tokens, n, tokens_data(other), other->len);
@@ -121,11 +121,11 @@ static size_t fixed_tokens(const struct job *job)
     return job->task.fixed_tokens / PAGE_TOKENS * PAGE_TOKENS;
 }
 
-/* The last token is always read again, for its logits. */
 static void start(struct scheduler *s, struct job *job)
 {
     const GArray *tokens = tokens_of(job);
-    kv_attach(s->parts.cache, &job->sequence, tokens_data(tokens), tokens->len - 1);
+    kv_attach(s->parts.cache, &job->sequence, tokens_data(tokens),
+              writer_may_skip(job->task.writer));
     if (job->sequence.length < fixed_tokens(job))
         job->must_save = !kv_disk_load(&s->parts.disk, s->parts.cache, &job->sequence,
                                        tokens_data(tokens), fixed_tokens(job));
@@ -197,9 +197,8 @@ static void add_drafts(struct scheduler *s, size_t n_rows)
 /* ---- One pass ---- */
 
 /* A pass of prompts can take seconds. Once most of it is for nobody, the rest is better redone. */
-static bool is_mostly_cancelled(void *data)
+static bool is_mostly_cancelled(const struct scheduler *s)
 {
-    const struct scheduler *s = data;
     size_t all = 0, cancelled = 0;
     for (size_t i = 0; i < s->n_batch; i++) {
         all += s->batch[i]->n_rows;
@@ -207,6 +206,17 @@ static bool is_mostly_cancelled(void *data)
             cancelled += s->batch[i]->n_rows;
     }
     return 2 * cancelled > all;
+}
+
+static bool watch_layer(void *data, size_t layer, const float *stream)
+{
+    const struct scheduler *s = data;
+    for (size_t i = 0; i < s->n_batch; i++) {
+        const struct job *job = s->batch[i];
+        for (size_t at = job->sequence.length; at < job->fed->len; at++, stream += s->parts.width)
+            writer_hear(job->task.writer, at, layer, stream);
+    }
+    return !is_mostly_cancelled(s);
 }
 
 static bool forward(struct scheduler *s)
@@ -227,7 +237,7 @@ static bool forward(struct scheduler *s)
             };
     }
 
-    float *logits = transformer_forward(s->parts.transformer, rows, n, is_mostly_cancelled, s);
+    float *logits = transformer_forward(s->parts.transformer, rows, n, watch_layer, s);
     for (size_t i = 0; logits && i < s->n_batch; i++) {
         struct job *job = s->batch[i];
         job->logits = logits;

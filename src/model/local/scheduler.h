@@ -14,6 +14,7 @@ struct scheduler_parts {
     struct pool *pool;
     struct kv_cache *cache;
     struct kv_disk disk;
+    size_t width;
     size_t vocabulary;
     size_t context;
 };

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "model/backend.h"
 #include "model/local/sampler.h"
+#include "model/local/states.h"
 
 /* A choice or a label that is still possible. */
 struct option {
@@ -34,6 +35,11 @@ struct writer {
     GString *text; /* the bytes of its tokens */
     size_t lead;   /* 1 if the first of them is the space that ended the text before */
     size_t n_drawn;
+
+    /* In the last segment, if its states are wanted. */
+    struct states *states;
+    size_t text_start; /* the position of its first token */
+    size_t n_heard;    /* the positions before this one have been through the model */
 };
 
 static void begin_segment(struct writer *w);
@@ -204,6 +210,15 @@ static const char *text_of(const struct writer *w, int32_t token)
     return tokenizer_text(w->vocabulary->tokenizer, token);
 }
 
+static void pool_states(const struct writer *w)
+{
+    size_t n = MIN(w->n_heard, w->tokens->len) - w->text_start;
+    g_autofree const char **texts = g_new(const char *, n);
+    for (size_t i = 0; i < n; i++)
+        texts[i] = text_of(w, tokens_data(w->tokens)[w->text_start + i]);
+    states_pool(w->states, texts, n, w->lead, w->reply);
+}
+
 /* Ends the text after `length` bytes. The tokens that reach past that, or that end inside a
  * character, are taken back, and what they had of the text is held again. */
 static void end_text(struct writer *w, size_t length, bool cut_off)
@@ -216,6 +231,8 @@ static void end_text(struct writer *w, size_t length, bool cut_off)
     g_autofree char *rest = g_utf8_make_valid(w->text->str + encoded, (gssize)(length - encoded));
     g_string_assign(w->held, length < w->lead ? " " : rest);
 
+    if (w->states)
+        pool_states(w);
     size_t start = MIN(w->lead, length);
     w->reply->parts[w->segment].cut_off = cut_off;
     end_segment(w, g_strndup(w->text->str + start, length - start));
@@ -271,7 +288,14 @@ static void step_text(struct writer *w, float *logits)
         if (text_of(w, token) && text_of(w, token)[0] != ' ')
             logits[token] = -INFINITY;
 
+    w->n_heard = w->tokens->len;
+    g_autofree float *odds = w->states ? g_memdup2(logits, v->size * sizeof *logits) : NULL;
     int32_t token = (int32_t)draw(w, logits, v->size);
+    if (odds) {
+        float total = v->kernel->softmax(odds, v->size, 1);
+        states_surprise(w->states, w->tokens->len - w->text_start,
+                        logf(total / MAX(odds[token], 1e-20F)));
+    }
     if (!text_of(w, token) || tokens_find(v->ends, token) < v->ends->len) {
         end_text(w, w->text->len, false);
         return;
@@ -308,6 +332,9 @@ static void begin_segment(struct writer *w)
         w->n_drawn = 0;
         force_text(w, w->held->str);
         g_string_truncate(w->text, 0);
+        w->text_start = w->n_heard = w->tokens->len;
+        if (request->wants_states && w->segment + 1 == request->n_segments)
+            w->states = states_new(w->vocabulary->config);
     }
 }
 
@@ -340,12 +367,24 @@ void writer_free(struct writer *w)
     g_array_unref(w->candidates);
     g_string_free(w->held, TRUE);
     g_string_free(w->text, TRUE);
+    states_free(w->states);
     g_free(w);
 }
 
 const GArray *writer_tokens(const struct writer *w)
 {
     return w->tokens;
+}
+
+size_t writer_may_skip(const struct writer *w)
+{
+    return MIN(w->states ? w->n_heard : SIZE_MAX, w->tokens->len - 1);
+}
+
+void writer_hear(struct writer *w, size_t position, size_t layer, const float *stream)
+{
+    if (w->states && position >= w->text_start)
+        states_hear(w->states, position - w->text_start, layer, stream);
 }
 
 bool writer_is_done(const struct writer *w)

@@ -2,6 +2,7 @@
  * batches or pages: it holds a list of tokens and asks for the logits that follow them. */
 #pragma once
 
+#include "engine/config.h"
 #include "engine/kernels.h"
 #include "engine/tokenizer.h"
 #include "model/model.h"
@@ -14,6 +15,7 @@ struct vocabulary {
     size_t context;
     GArray *ends;   /* the tokens that end a turn */
     GArray *banned; /* those that free text may not have */
+    const struct config *config;
 };
 
 struct writer;
@@ -25,6 +27,13 @@ void writer_free(struct writer *writer);
 
 /* The prompt and the reply so far. A step mostly appends, but may take tokens back at a stop. */
 const GArray *writer_tokens(const struct writer *writer);
+
+/* How many of those tokens need not pass through the model, if it has their keys and values. The
+ * last one always must, for its logits. */
+size_t writer_may_skip(const struct writer *writer);
+
+/* Hears the residual stream at a position, before each layer. */
+void writer_hear(struct writer *writer, size_t position, size_t layer, const float *stream);
 
 /* Whether the reply is finished. */
 bool writer_is_done(const struct writer *writer);
