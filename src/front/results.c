@@ -29,10 +29,10 @@ json_t *result_solve_json(const ponder_solve_result *result)
 json_t *result_ask_json(const ponder_ask_result *result)
 {
     json_t *sources = trace_sources_json(result->sources, result->n_sources);
-    return with_ending(json_pack("{ss? ss so sb si si}", "answer", result->answer, "explanation",
+    return with_ending(json_pack("{ss? ss so sb si si si}", "answer", result->answer, "explanation",
                                  result->explanation, "sources", sources, "partial",
                                  result->stop != PONDER_STOP_DONE, "steps", result->steps,
-                                 "backtracks", result->backtracks),
+                                 "backtracks", result->backtracks, "votes", result->votes),
                        result->trace);
 }
 

@@ -180,7 +180,8 @@ static void decompositions_share_batches_and_grounded_answers_vote(void **state)
     options.samples = 3;
     g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, &options);
     assert_string_equal(result->answer, "Quill");
-    assert_int_equal(result->votes, 2);
+    g_autoptr(json_t) json = result_ask_json(result);
+    assert_int_equal(json_integer_value(json_object_get(json, "votes")), 2);
     assert_int_equal(result->steps, 9);
     assert_int_equal(result->n_retrieved, 2);
     for (size_t i = 0; i < 9; i++) {
