@@ -20,6 +20,11 @@ static ponder_estimate wilson(double rate, double n)
     return (ponder_estimate){rate, rate == 0 ? 0 : centre - half, rate == 1 ? 1 : centre + half};
 }
 
+ponder_estimate stats_rate(size_t count, size_t n)
+{
+    return n ? wilson((double)count / (double)n, (double)n) : (ponder_estimate){0, 0, 1};
+}
+
 /* The normal interval after `pseudo` made-up values are added at each end of the range, so that a
  * few equal values never pass for certainty. On scores of 0 and 1 this is the interval of Agresti
  * and Coull, and on their differences that of Bonett and Price. */

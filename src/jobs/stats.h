@@ -5,6 +5,9 @@
 
 #include "ponder.h"
 
+/* The share that `count` is of `n`, with Wilson's interval. */
+ponder_estimate stats_rate(size_t count, size_t n);
+
 /* The mean of `n` scores from 0 to 1. Where all are 0 or 1, the interval is Wilson's. */
 ponder_estimate stats_mean(const double *scores, size_t n);
 
