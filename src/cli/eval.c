@@ -221,30 +221,10 @@ static bool open_inputs(evaluation *eval, char *const *paths, ponder_error *err)
     return eval->task == PONDER_EVAL_SEARCH || eval->model;
 }
 
-/* A base is known by its size and the time of its last change. The whole is hashed, since a URL
- * may hold a password. */
-static char *identify_sources(const source_flags *flags)
-{
-    g_autoptr(GString) all = g_string_new(NULL);
-    for (char **path = flags->kb_paths; path && *path; path++) {
-        struct stat info = {0};
-        stat(*path, &info);
-        g_string_append_printf(all, "%lld %lld.%ld\n", (long long)info.st_size,
-                               (long long)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
-    }
-    for (char **url = flags->wikis; url && *url; url++)
-        g_string_append_printf(all, "%s\n", *url);
-    for (char **url = flags->opensearch_urls; url && *url; url++)
-        g_string_append_printf(all, "%s\n", *url);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all->str, -1);
-    return g_strdup_printf("%.16s%s%s", hash, flags->no_links ? " --no-links" : "",
-                           flags->no_meaning ? " --no-meaning" : "");
-}
-
 static ponder_report *evaluate(const evaluation *eval, ponder_error *err)
 {
     g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "ponder", "runs", NULL);
-    g_autofree char *identity = eval->source ? identify_sources(&eval->sources) : NULL;
+    g_autofree char *identity = eval->source ? source_flags_identity(&eval->sources) : NULL;
     ponder_eval_options options = {
         .out_path = eval->out_path,
         .resume_folder = folder,

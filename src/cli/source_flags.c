@@ -1,5 +1,7 @@
 #include "cli/source_flags.h"
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 
 GOptionGroup *source_flags_group(source_flags *flags)
@@ -84,6 +86,26 @@ ponder_source *source_flags_open(const source_flags *flags, struct cli *cli, pon
             return NULL;
     g_ptr_array_set_free_func(sources, NULL);
     return ponder_source_join((ponder_source *const *)sources->pdata, sources->len);
+}
+
+/* A base is known by its size and the time of its last change. The whole is hashed, since a URL
+ * may hold a password. */
+char *source_flags_identity(const source_flags *flags)
+{
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (char **path = flags->kb_paths; path && *path; path++) {
+        struct stat info = {0};
+        stat(*path, &info);
+        g_string_append_printf(all, "%lld %lld.%ld\n", (long long)info.st_size,
+                               (long long)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
+    }
+    for (char **url = flags->wikis; url && *url; url++)
+        g_string_append_printf(all, "%s\n", *url);
+    for (char **url = flags->opensearch_urls; url && *url; url++)
+        g_string_append_printf(all, "%s\n", *url);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all->str, -1);
+    return g_strdup_printf("%.16s%s%s", hash, flags->no_links ? " --no-links" : "",
+                           flags->no_meaning ? " --no-meaning" : "");
 }
 
 void source_flags_clear(source_flags *flags)

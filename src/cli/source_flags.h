@@ -28,6 +28,9 @@ bool source_flags_given(const source_flags *flags);
 /* Opens all the sources that the flags name, as one. It is an error if they name none. */
 ponder_source *source_flags_open(const source_flags *flags, struct cli *cli, ponder_error *err);
 
+/* A text that changes when the sources do, and holds no secret. */
+char *source_flags_identity(const source_flags *flags);
+
 void source_flags_clear(source_flags *flags);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(source_flags, source_flags_clear)
