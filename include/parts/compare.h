@@ -80,11 +80,10 @@ typedef enum {
 /* Shows `choose` each pair that has no verdict in the file at `path`, in a shuffled order, and
  * appends each verdict there before it goes on. A verdict belongs to a question and two answers,
  * whatever files they come from. Stopping early is no error: `score` covers what is judged. */
-PONDER_API bool ponder_compare_by_person(const ponder_comparison *comparison, const char *path,
-                                         ponder_choice (*choose)(void *data,
-                                                                 const ponder_blind_pair *pair),
-                                         void *data, ponder_comparison_score *score,
-                                         ponder_error *err);
+PONDER_API bool
+ponder_compare_by_person(const ponder_comparison *comparison, const char *path,
+                         ponder_choice (*choose)(void *data, const ponder_blind_pair *pair),
+                         void *data, ponder_comparison_score *score, ponder_error *err);
 
 /* Makes a file of answers to compare, at `options->out_path`: those of ponder_ask(), or of the bare
  * model if `source` is NULL. `questions` is a table, or has one question a line; its own answers

@@ -177,7 +177,8 @@ static bool read_pairs(compare_run *run, char *const *paths, ponder_error *err)
         const char *part = file->method                      ? file->method
                            : g_str_equal(paths[0], paths[1]) ? file->columns
                                                              : NULL;
-        run->names[side] = part ? g_strdup_printf("%s (%s)", file->path, part) : g_strdup(file->path);
+        run->names[side] =
+            part ? g_strdup_printf("%s (%s)", file->path, part) : g_strdup(file->path);
     }
     if (run->questions_path && !write_answers(run, paths, err))
         return false;

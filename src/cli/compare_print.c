@@ -85,9 +85,10 @@ static void print_details(const ponder_comparison_score *score, const char *judg
     if (score->with_reference)
         cli_print("Pairs shown with a reference answer: %zu.\n", score->with_reference);
     if (score->preferences)
-        cli_print("Position: the answer on top was preferred %.0f%% of the time (%.0f to %.0f%%).\n",
-                  100 * score->first_preferred.value, 100 * score->first_preferred.low,
-                  100 * score->first_preferred.high);
+        cli_print(
+            "Position: the answer on top was preferred %.0f%% of the time (%.0f to %.0f%%).\n",
+            100 * score->first_preferred.value, 100 * score->first_preferred.low,
+            100 * score->first_preferred.high);
     if (judge && score->seen_twice)
         cli_print("Both orders gave the same verdict on %zu of %zu pairs.\n"
                   "Tokens read: %" G_GUINT64_FORMAT " (%" G_GUINT64_FORMAT " cached).\n",

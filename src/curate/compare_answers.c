@@ -85,13 +85,13 @@ static json_t *answer_settings(const struct answering *answering, const char *so
     }
     g_autofree char *source = g_utf8_make_valid(source_identity ? source_identity : "", -1);
     double timeout = method->search.timeout_seconds;
-    json_object_update_new(
-        settings,
-        json_pack("{ss ss si si sI sI sf}", "method", ponder_ask_method_name(method->method),
-                  "source", source, "max_steps", method->max_steps, "samples", method->samples,
-                  "seed", (json_int_t)method->search.seed, "budget",
-                  (json_int_t)method->search.budget_tokens, "timeout",
-                  isfinite(timeout) ? timeout : 0));
+    json_object_update_new(settings,
+                           json_pack("{ss ss si si sI sI sf}", "method",
+                                     ponder_ask_method_name(method->method), "source", source,
+                                     "max_steps", method->max_steps, "samples", method->samples,
+                                     "seed", (json_int_t)method->search.seed, "budget",
+                                     (json_int_t)method->search.budget_tokens, "timeout",
+                                     isfinite(timeout) ? timeout : 0));
     return settings;
 }
 
@@ -128,7 +128,8 @@ static bool answer_all(struct answering *answering, const ponder_eval_options *o
         g_ptr_array_add(strings, (char *)items[i].digest);
     }
     g_autoptr(json_t) settings = answer_settings(answering, options->source_identity);
-    struct job job = comparison_job(answering->source ? "asking" : "asking the bare model", options);
+    struct job job =
+        comparison_job(answering->source ? "asking" : "asking the bare model", options);
     job.items = items;
     job.n_items = n;
     job.settings = settings;

@@ -22,7 +22,7 @@ static const char *const CHOICE_NAMES[] = {[PONDER_CHOOSE_FIRST] = "first",
 struct card {
     char *id;
     size_t pair;
-    size_t on_top; /* 0 if A's answer is shown first */
+    size_t on_top;        /* 0 if A's answer is shown first */
     ponder_choice choice; /* PONDER_CHOOSE_SKIP until it is judged */
 };
 
@@ -151,7 +151,8 @@ static void score_sitting(const struct sitting *sitting, ponder_comparison_score
     /* Identical answers count in step with the pairs that are judged: all of them at once would
      * swell the ties of a sitting that stops early. */
     size_t n_cards = sitting->cards->len;
-    size_t n_due = n_cards ? (score->identical * n_judged + n_cards / 2) / n_cards : score->identical;
+    size_t n_due =
+        n_cards ? (score->identical * n_judged + n_cards / 2) / n_cards : score->identical;
     score->identical = n_due;
     for (size_t i = 0; n_due > 0; i++) {
         if (pair_is_identical(comparison_pair(sitting->comparison, i))) {

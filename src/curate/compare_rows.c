@@ -243,9 +243,9 @@ static bool read_member(struct reading *reading, input *in, ponder_error *err)
     const struct records_options options = {
         .columns = names, .headerless_columns = 2, .mapping = mapping};
 
-    bool is_table = reading->needs & ROWS_NEED_ANSWER || *mapping ||
-                    g_strv_contains((const char *[]){"csv", "tsv", "json", "jsonl", NULL},
-                                    input_extension(in));
+    bool is_table =
+        reading->needs & ROWS_NEED_ANSWER || *mapping ||
+        g_strv_contains((const char *[]){"csv", "tsv", "json", "jsonl", NULL}, input_extension(in));
     if (!is_table && !records_detect(in, &options, &is_table, err))
         return false;
     return is_table ? read_table(reading, in, &options, err) : read_lines(reading, in, err);
