@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
@@ -148,6 +149,10 @@ static bool write_answers(compare_run *run, char *const *paths, ponder_error *er
     ponder_ask_options method;
     if (!search_flags_ask(&run->search, &method, err))
         return false;
+    /* A slip is better found before a model is downloaded. */
+    if (strcmp(run->questions_path, "-") != 0 && access(run->questions_path, R_OK) != 0)
+        return error_set(err, PONDER_ERROR_INPUT, "cannot read %s: %s", run->questions_path,
+                         g_strerror(errno));
     g_autoptr(ponder_source) source = source_flags_open(&run->sources, run->cli, err);
     if (!source || !open_model(run, err))
         return false;

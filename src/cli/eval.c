@@ -263,19 +263,22 @@ static bool run_task(struct cli *cli, ponder_eval_task task, int argc, char **ar
     return !eval.plot_path || write_plot(&eval, err);
 }
 
+static int eval_task(struct cli *cli, int argc, char **argv)
+{
+    ponder_eval_task task = 0;
+    while (strcmp(argv[0], TASKS[task].name) != 0)
+        task++;
+    ponder_error err;
+    return run_task(cli, task, argc, argv, &err) ? EXIT_DONE : cli_fail(cli, &err);
+}
+
 int command_eval(struct cli *cli, int argc, char **argv)
 {
-    const char *name = argc > 1 ? argv[1] : "";
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
-        for (size_t i = 0; i < G_N_ELEMENTS(TASKS); i++)
-            cli_print("ponder %s [OPTION...]\n%s\n\n", TASKS[i].usage, TASKS[i].summary);
-        cli_print("`ponder eval solve --help` lists the options of one.\n");
-        return EXIT_DONE;
-    }
-    ponder_error err;
-    for (size_t i = 0; i < G_N_ELEMENTS(TASKS); i++)
-        if (strcmp(name, TASKS[i].name) == 0)
-            return run_task(cli, i, argc - 1, argv + 1, &err) ? EXIT_DONE : cli_fail(cli, &err);
-    error_set(&err, PONDER_ERROR_INPUT, "usage: ponder eval solve|ask|search DATASET...");
-    return cli_fail(cli, &err);
+    static const struct cli_action actions[] = {
+        {"solve", eval_task, "Score methods on maths problems"},
+        {"ask", eval_task, "Score methods on questions about a source"},
+        {"search", eval_task, "Score retrieval alone"},
+        {0},
+    };
+    return cli_run_action(cli, actions, argc, argv);
 }

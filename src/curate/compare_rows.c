@@ -132,10 +132,10 @@ static bool take_row(struct reading *reading, ponder_error *err)
     if (!check_columns(reading, row, err))
         return false;
 
-    bool answer_is_reference = reading->has_prediction || !(reading->needs & ROWS_NEED_ANSWER);
-    fields_add_texts(row->references, records_value(reader, REFERENCE), NULL);
-    if (answer_is_reference && json_array_size(row->references) == 0)
-        fields_add_texts(row->references, records_value(reader, ANSWER), NULL);
+    bool answer_is_reference = !records_has_column(reader, REFERENCE) &&
+                               (reading->has_prediction || !(reading->needs & ROWS_NEED_ANSWER));
+    fields_add_texts(row->references,
+                     records_value(reader, answer_is_reference ? ANSWER : REFERENCE), NULL);
     return !(reading->needs & ROWS_NEED_ANSWER) ||
            read_answer(reading, reading->has_prediction ? PREDICTION : ANSWER, &row->answer, err);
 }

@@ -9,6 +9,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ponder_false_steps, ponder_false_steps_free)
 
 static json_t *with_ending(json_t *object, const ponder_trace *trace)
 {
+    json_object_set_new(object, "question", json_string(trace_step(trace, 0)->text));
     json_object_set_new(object, "method", json_string(trace->method));
     json_object_set_new(object, "stop", json_string(ponder_stop_name(trace->stop)));
     json_object_set_new(object, "usage", json_from_usage(&trace->usage));
