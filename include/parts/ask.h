@@ -9,6 +9,13 @@ PONDER_API const char *ponder_ask_method_name(ponder_ask_method method);
 PONDER_API bool ponder_ask_method_parse(const char *name, ponder_ask_method *method,
                                         ponder_error *err);
 
+/* Whether prompts carry their worked examples. */
+typedef enum {
+    PONDER_EXAMPLES_AUTO, /* unless the model has an adapter */
+    PONDER_EXAMPLES_ALWAYS,
+    PONDER_EXAMPLES_NEVER,
+} ponder_examples;
+
 #define PONDER_MAX_STEPS 1000
 #define PONDER_MAX_DECOMPOSITIONS 64
 
@@ -17,6 +24,9 @@ typedef struct {
     int max_steps; /* most turns, those that were taken back included */
     int samples;   /* decompositions of D&Q that run together and vote; each has `max_steps` */
     ponder_search_options search;
+    ponder_examples examples;
+    bool no_plan;         /* the model takes every turn of D&Q, as it does without examples */
+    bool no_backtracking; /* no result is taken back, to measure what backtracking adds */
 } ponder_ask_options;
 
 /* Words that stand in the source exactly as quoted. For a QA pair the title is its question. */

@@ -54,6 +54,7 @@ static bool read_answer(struct search *search, GPtrArray *pages, struct step *pa
     const struct reading reading = {
         .meter = &inquiry->meter,
         .protocol = inquiry->protocol,
+        .examples = inquiry->examples,
         .words = search->tools.words,
         .question = inquiry->question,
         .pages = pages,
@@ -173,7 +174,7 @@ static bool fit_dialogue(struct turn *turn)
         param_tokens = MAX(param_tokens, model_count_tokens(meter->model, &choice, 1));
     }
     int64_t needed = ANALYSIS_TOKENS + LABEL_TOKENS + (int64_t)param_tokens;
-    for (int examples = 1; examples >= 0; examples--) {
+    for (int examples = turn->search->inquiry->examples; examples >= 0; examples--) {
         turn->prompt = dialogue_prompt(turn->search, examples);
         if (meter_room(meter, &turn->prompt) >= needed)
             return true;
@@ -384,10 +385,12 @@ static bool check_options(const ponder_ask_options *options, ponder_error *err)
 {
     if (ponder_ask_method_name(options->method) && options->max_steps >= 1 &&
         options->max_steps <= PONDER_MAX_STEPS && options->samples >= 1 &&
-        options->samples <= PONDER_MAX_DECOMPOSITIONS)
+        options->samples <= PONDER_MAX_DECOMPOSITIONS &&
+        (size_t)options->examples <= PONDER_EXAMPLES_NEVER)
         return true;
     return error_set(err, PONDER_ERROR_INPUT,
-                     "ask needs a known method, 1 to %d steps and 1 to %d samples; start from "
+                     "ask needs a known method and use of examples, 1 to %d steps and 1 to %d "
+                     "samples; start from "
                      "ponder_ask_options_default()",
                      PONDER_MAX_STEPS, PONDER_MAX_DECOMPOSITIONS);
 }

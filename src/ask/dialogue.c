@@ -57,7 +57,7 @@ bool dialogue_backtrack(struct search *search)
 {
     struct call *last = dialogue_last(search, false);
     unsigned index = 0;
-    if (!g_ptr_array_find(search->dialogue, last, &index))
+    if (!search->inquiry->backtracks || !g_ptr_array_find(search->dialogue, last, &index))
         return false;
     g_ptr_array_set_size(search->dialogue, (int)index + 1);
     last->step->state = STEP_DEAD_END;
@@ -106,7 +106,7 @@ call_menu dialogue_menu(const struct search *search)
     const struct call *page = dialogue_last(search, true);
     if (page && !page->insufficient)
         offer(search, &menu, TOOL_SUCCESS, "Success");
-    if (!untried)
+    if (!untried && search->inquiry->backtracks)
         offer(search, &menu, TOOL_FAILED, "Failed");
     return menu;
 }

@@ -17,7 +17,7 @@ GPtrArray *dialogue_pages(const struct search *search);
 model_prompt dialogue_prompt(const struct search *search, bool examples);
 
 /* Failed: the last call that stands becomes a dead end, and what came after it leaves. Returns
- * false at the root. */
+ * false at the root, or if backtracking is off. */
 bool dialogue_backtrack(struct search *search);
 
 call_menu dialogue_menu(const struct search *search);

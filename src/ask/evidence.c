@@ -88,21 +88,6 @@ static bool is_yes_or_no(const char *answer)
     return g_regex_match_simple("^(yes|no|是的?|不是|否)$", answer, G_REGEX_CASELESS, 0);
 }
 
-static bool is_number(const struct term *term)
-{
-    return strpbrk(term->text, "0123456789") != NULL;
-}
-
-static bool has_other_number(GHashTable *wanted, GHashTable *present)
-{
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, wanted);
-    for (void *term; g_hash_table_iter_next(&each, &term, NULL);)
-        if (is_number(term) && !g_hash_table_contains(present, term))
-            return true;
-    return false;
-}
-
 static GHashTable *page_terms(analyzer *words, const GPtrArray *pages)
 {
     GHashTable *present = g_hash_table_new(NULL, NULL);
@@ -120,7 +105,7 @@ static bool is_particular(const GArray *tokens, size_t index)
     return is_number(token->term) || (index > 0 && !(token->flags & (TOKEN_STOP | TOKEN_LOWER)));
 }
 
-static bool is_negated(const char *text)
+bool evidence_is_negated(const char *text)
 {
     return g_regex_match_simple("\\b(not|no|never|cannot|without|non)\\b|n['’]t\\b|[不没无未非]",
                                 text, G_REGEX_CASELESS, 0);
@@ -155,8 +140,8 @@ bool evidence_differs(analyzer *words, const struct page *pair, const GPtrArray 
 
     g_autoptr(GHashTable) asked = key_terms(words, question);
     g_autoptr(GHashTable) stored = all_terms(words, pair->title);
-    return is_negated(pair->title) != is_negated(question) &&
-           (is_negated(pair->title) || coverage(asked, stored) >= LEAST_COVERAGE);
+    return evidence_is_negated(pair->title) != evidence_is_negated(question) &&
+           (evidence_is_negated(pair->title) || coverage(asked, stored) >= LEAST_COVERAGE);
 }
 
 bool evidence_mentions(analyzer *words, const char *title, const char *text, const char *name)

@@ -13,6 +13,8 @@ bool evidence_names(analyzer *words, const char *text, const char *title);
 size_t evidence_link(analyzer *words, const struct page *page, const char *text, const char *title,
                      const char *cue);
 
+bool evidence_is_negated(const char *text);
+
 /* Whether the stored question of `pair` asks about something else than `question` does: it has a
  * name or number that neither that nor another of `pages` has, or just one of the two is negated.
  */

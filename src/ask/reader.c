@@ -40,7 +40,7 @@ static bool fit_prompt(const struct reading *reading, const struct preamble *pre
 {
     struct meter *meter = reading->meter;
     ponder_stop lack = PONDER_STOP_CONTEXT;
-    for (bool examples = true; reading->pages->len > 0; examples = false) {
+    for (bool examples = reading->examples; reading->pages->len > 0; examples = false) {
         *prompt = reading_prompt(preamble, reading->question, reading->pages, examples);
         int64_t room = meter_room(meter, prompt);
         int64_t length = (int64_t)model_context_tokens(meter->model) - room;

@@ -9,6 +9,7 @@
 struct reading {
     struct meter *meter;
     const struct protocol *protocol;
+    bool examples;
     analyzer *words;
     const char *question;
     GPtrArray *pages;  /* loses stored questions about other things, and pages that do not fit */

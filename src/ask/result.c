@@ -19,6 +19,7 @@ struct inquiry *inquiry_new(ponder_model *model, ponder_source *source, const ch
                             const ponder_ask_options *options)
 {
     size_t n = options->method == PONDER_ASK_DQ ? (size_t)options->samples : 1;
+    bool examples = options->examples != PONDER_EXAMPLES_NEVER;
     struct inquiry *inquiry = g_new(struct inquiry, 1);
     *inquiry = (struct inquiry){
         .meter = meter_start(model, task, &options->search),
@@ -28,6 +29,9 @@ struct inquiry *inquiry_new(ponder_model *model, ponder_source *source, const ch
         .question = prompt_quote(task, SIZE_MAX),
         .query = prompt_quote(task, QUERY_BYTES),
         .max_steps = options->max_steps,
+        .examples = examples,
+        .plans = examples && !options->no_plan,
+        .backtracks = !options->no_backtracking,
         .searches = g_new(struct search, n),
         .n_searches = n,
     };

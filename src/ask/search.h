@@ -32,6 +32,7 @@ struct inquiry {
     char *question; /* as it stands in a prompt */
     char *query;    /* the same, short enough to search for */
     int max_steps;
+    bool examples, plans, backtracks;
     struct search *searches;
     size_t n_searches;
 };

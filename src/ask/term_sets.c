@@ -48,3 +48,18 @@ double coverage(GHashTable *wanted, GHashTable *present)
         found += g_hash_table_contains(present, term);
     return found > 0 ? (double)found / g_hash_table_size(wanted) : 0;
 }
+
+bool is_number(const struct term *term)
+{
+    return strpbrk(term->text, "0123456789") != NULL;
+}
+
+bool has_other_number(GHashTable *wanted, GHashTable *present)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, wanted);
+    for (void *term; g_hash_table_iter_next(&each, &term, NULL);)
+        if (is_number(term) && !g_hash_table_contains(present, term))
+            return true;
+    return false;
+}

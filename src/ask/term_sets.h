@@ -17,3 +17,8 @@ GHashTable *key_terms(analyzer *words, const char *text);
 
 /* The share of `wanted` that is in `present`. */
 double coverage(GHashTable *wanted, GHashTable *present);
+
+bool is_number(const struct term *term);
+
+/* Whether `wanted` has a number that `present` lacks. */
+bool has_other_number(GHashTable *wanted, GHashTable *present);

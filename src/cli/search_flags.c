@@ -1,5 +1,7 @@
 #include "cli/search_flags.h"
 
+#include "base/names.h"
+
 #define MAX_TOKENS_LIMIT 1e6
 #define BUDGET_LIMIT 1e15
 #define TIMEOUT_LIMIT_SECONDS 1e9
@@ -28,6 +30,12 @@ GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind)
         {"max-steps", 0, 0, G_OPTION_ARG_INT, &flags->max_steps, "Most turns of dq (12)", "N"},
         {"samples", 0, 0, G_OPTION_ARG_INT, &flags->samples, "Decompositions of dq that vote (1)",
          "N"},
+        {"examples", 0, 0, G_OPTION_ARG_FILENAME, &flags->examples,
+         "Worked examples in prompts: auto (unless there is an adapter), always or never", "WHEN"},
+        {"no-plan", 0, 0, G_OPTION_ARG_NONE, &flags->no_plan, "Let the model take every turn of dq",
+         NULL},
+        {"no-backtracking", 0, 0, G_OPTION_ARG_NONE, &flags->no_backtracking,
+         "Never take a call of dq back", NULL},
         {0},
     };
     const GOptionEntry of_both[] = {
@@ -72,6 +80,17 @@ bool search_flags_ask(const search_flags *flags, ponder_ask_options *options, po
     *options = ponder_ask_options_default();
     options->max_steps = flags->max_steps;
     options->samples = flags->samples;
+    options->no_plan = flags->no_plan;
+    options->no_backtracking = flags->no_backtracking;
+
+    static const char *const WHEN[] = {[PONDER_EXAMPLES_AUTO] = "auto",
+                                       [PONDER_EXAMPLES_ALWAYS] = "always",
+                                       [PONDER_EXAMPLES_NEVER] = "never",
+                                       NULL};
+    size_t when = PONDER_EXAMPLES_AUTO;
+    if (flags->examples && !names_find(WHEN, flags->examples, "value of --examples", &when, err))
+        return false;
+    options->examples = (ponder_examples)when;
     return (!flags->method || ponder_ask_method_parse(flags->method, &options->method, err)) &&
            cli_check_range("--max-steps", flags->max_steps, 1, PONDER_MAX_STEPS, err) &&
            cli_check_range("--samples", flags->samples, 1, PONDER_MAX_DECOMPOSITIONS, err) &&
@@ -81,4 +100,5 @@ bool search_flags_ask(const search_flags *flags, ponder_ask_options *options, po
 void search_flags_clear(search_flags *flags)
 {
     g_free(flags->method);
+    g_free(flags->examples);
 }

@@ -12,14 +12,16 @@ typedef struct {
     int samples;
     int max_tokens;
     int max_steps;
+    char *examples; /* NULL for the default */
+    gboolean no_plan;
+    gboolean no_backtracking;
     gint64 seed;
     gint64 budget_tokens;
     double timeout_seconds;
 } search_flags;
 
 /* Resets `flags` to the defaults and returns the group that fills them: --method, --samples,
- * --seed,
- * --budget and --timeout, with --rollouts and --max-tokens for solve, or --max-steps for ask. */
+ * --seed, --budget and --timeout, with those of its kind of search. */
 GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind);
 
 /* Check the flags and turn them into options, with no `cancel` and no listener. */

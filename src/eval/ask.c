@@ -89,6 +89,13 @@ static struct method describe(const ponder_ask_options *options)
         method.size = options->max_steps;
     if (options->method == PONDER_ASK_DQ && options->samples > 1)
         json_object_set_new(method.settings, "samples", json_integer(options->samples));
+    if (options->method == PONDER_ASK_DQ && options->no_plan)
+        json_object_set_new(method.settings, "no_plan", json_true());
+    if (options->method == PONDER_ASK_DQ && options->no_backtracking)
+        json_object_set_new(method.settings, "no_backtracking", json_true());
+    if (options->examples != PONDER_EXAMPLES_AUTO)
+        json_object_set_new(method.settings, "examples",
+                            json_boolean(options->examples == PONDER_EXAMPLES_ALWAYS));
     return method;
 }
 

@@ -69,6 +69,30 @@ static void each_failed_climbs_one_level_and_the_root_ends_it(void **state)
     assert_contains(result->explanation, "PageRetriever \"Tea\"");
 }
 
+static void without_backtracking_failed_is_not_offered(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(SEARCH("drink"), OPEN("Tea"), FINISH("Success"), READ("Quill"));
+    ponder_ask_options options = ponder_ask_options_default();
+    options.no_backtracking = true;
+    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, &options);
+    assert_int_equal(result->backtracks, 0);
+    for (size_t i = 0; i < scripted_count(model); i++)
+        assert_null(strstr(scripted_call(model, i)->choices, "Failed"));
+}
+
+static void the_examples_can_be_left_out_of_every_request(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(SEARCH("Moonfall"), OPEN("Moonfall"), FINISH("Success"), READ("Quill"));
+    ponder_ask_options options = ponder_ask_options_default();
+    options.examples = PONDER_EXAMPLES_NEVER;
+    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, &options);
+    assert_string_equal(result->answer, "Quill");
+    for (size_t i = 0; i < 4; i++)
+        assert_null(strstr(scripted_call(model, i)->fixed, "assistant:"));
+}
+
 static void a_search_is_never_repeated(void **state)
 {
     g_autoptr(ponder_model) model = scripted_model(
@@ -331,6 +355,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(two_hops_give_an_answer_and_its_quotes),
         scratch_test(each_failed_climbs_one_level_and_the_root_ends_it),
+        scratch_test(without_backtracking_failed_is_not_offered),
+        scratch_test(the_examples_can_be_left_out_of_every_request),
         scratch_test(a_search_is_never_repeated),
         scratch_test(an_early_success_follows_the_leads),
         scratch_test(a_name_after_a_word_of_the_question_is_looked_up),

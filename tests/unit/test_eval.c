@@ -264,7 +264,7 @@ static void resuming_knows_every_option_of_a_search(void **state)
     (void)state;
     size_t common = 3 * sizeof(uint64_t) + sizeof(void *) + sizeof(ponder_listener);
     assert_int_equal(sizeof(ponder_solve_options), 4 * sizeof(int) + common);
-    assert_int_equal(sizeof(ponder_ask_options), 4 * sizeof(int) + common);
+    assert_int_equal(sizeof(ponder_ask_options), 6 * sizeof(int) + common);
 }
 
 /* ---- Questions about paragraphs ---- */
