@@ -296,29 +296,13 @@ static int kb_stats(struct cli *cli, int argc, char **argv)
 
 int command_kb(struct cli *cli, int argc, char **argv)
 {
-    static const struct {
-        const char *name, *operands, *summary;
-        int (*run)(struct cli *cli, int argc, char **argv);
-    } actions[] = {
-        {"add", "FILE INPUT...", "add files and folders to a base, or make one", kb_add},
-        {"search", "FILE QUERY", "find passages and pairs", kb_search},
-        {"remove", "FILE SOURCE", "remove what came from a file or folder", kb_remove},
-        {"export", "FILE", "print every entry as JSON Lines", kb_export},
-        {"stats", "FILE", "count what a base holds", kb_stats},
+    static const struct cli_action actions[] = {
+        {"add", kb_add, "Add files and folders to a base, or make one"},
+        {"search", kb_search, "Find passages and pairs"},
+        {"remove", kb_remove, "Remove what came from a file or folder"},
+        {"export", kb_export, "Print every entry as JSON Lines"},
+        {"stats", kb_stats, "Count what a base holds"},
+        {0},
     };
-    const char *name = argc > 1 ? argv[1] : "";
-    bool wants_help = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
-        if (strcmp(name, actions[i].name) == 0)
-            return actions[i].run(cli, argc - 1, argv + 1);
-        if (wants_help)
-            cli_print("%sponder kb %-6s %-14s %s\n", i ? "  " : "Usage:\n  ", actions[i].name,
-                      actions[i].operands, actions[i].summary);
-    }
-    if (wants_help)
-        return EXIT_DONE;
-    ponder_error err;
-    error_set(&err, PONDER_ERROR_INPUT,
-              "kb takes add, search, remove, export or stats first; see `ponder kb --help`");
-    return cli_fail(cli, &err);
+    return cli_run_action(cli, actions, argc, argv);
 }

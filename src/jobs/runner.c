@@ -13,7 +13,7 @@
 #define DIGEST_DIGITS 16
 #define WHAT_TO_DO "repeat the earlier command to resume it, or name another file for the results"
 
-static const struct journal_format FORMAT = {"ponder-results", 1, "a file of ponder's results",
+static const struct journal_format FORMAT = {JOB_FORMAT, JOB_VERSION, "a file of ponder's results",
                                              true};
 
 struct runner {
@@ -92,11 +92,14 @@ static bool take_saved(void *data, json_t *result, const char *line, ponder_erro
     if (!key)
         return error_set(err, PONDER_ERROR_INPUT, "this is not a result; delete the line");
     const struct job_item *item = g_hash_table_lookup(runner->by_key, key);
+    bool is_same = item && g_strcmp0(json_get_string(result, "digest"), item->digest) == 0;
+    if (!is_same && runner->job->items_may_change)
+        return true;
     if (!item)
         return error_set(err, PONDER_ERROR_INPUT,
                          "\"%s\" is not part of this run, whose settings or data differ; %s", key,
                          WHAT_TO_DO);
-    if (g_strcmp0(json_get_string(result, "digest"), item->digest) != 0)
+    if (!is_same)
         return error_set(err, PONDER_ERROR_INPUT,
                          "the data or settings of \"%s\" have changed since it was run; %s", key,
                          WHAT_TO_DO);
@@ -262,7 +265,7 @@ static bool run_all(struct runner *runner, ponder_error *err)
         error_copy(err, &runner->fatal);
     else if (runner->n_taken < job->n_items)
         cancel_check(runner->stop, err);
-    else
+    else if (!job->finish || job->finish(job->data, err))
         return true;
 
     size_t n_saved = runner->file ? runner->n_taken - runner->n_unsaved : 0;
@@ -307,7 +310,7 @@ bool job_run(const struct job *job, size_t *resumed, ponder_error *err)
     bool ok = ready && run_all(&runner, err);
 
     size_t n_saved = runner.n_taken - runner.n_unsaved;
-    if (own_path && ready && (n_saved == job->n_items || n_saved == 0))
+    if (own_path && ready && ((ok && n_saved == job->n_items) || n_saved == 0))
         g_unlink(own_path);
     journal_close(runner.file);
     g_cond_clear(&runner.worker_left);

@@ -7,6 +7,10 @@
 
 #include "base/json.h"
 
+/* The "format" and "version" in the header of a file of results. */
+#define JOB_FORMAT "ponder-results"
+#define JOB_VERSION 1
+
 /* This many failures in a row are the fault of the model or the network, not of the items. */
 #define JOB_FAILURE_STREAK 8
 
@@ -27,6 +31,9 @@ struct job {
      * complete. If both are NULL, nothing is saved. */
     const char *path;
     const char *resume_folder;
+    /* A saved result whose item is gone or has changed is passed over, and not a reason to refuse
+     * the file. The file may then hold several results with one key. */
+    bool items_may_change;
 
     /* Does one item, on any thread, and returns a new object or NULL. What it returns after
      * `cancel` has fired is dropped. The status of a failure decides what follows:
@@ -36,6 +43,9 @@ struct job {
     json_t *(*run)(void *data, size_t item, const ponder_cancel *cancel, ponder_error *err);
     /* Is lent each item's result exactly once, saved or new, in any order. Calls never overlap. */
     void (*take)(void *data, size_t item, json_t *result);
+    /* If set, it runs once all are taken. Until it succeeds the job is not complete, so the results
+     * stay saved. */
+    bool (*finish)(void *data, ponder_error *err);
     void *data;
 
     ponder_progress progress;
