@@ -77,6 +77,8 @@ add_executable(ponder_command ${command_sources})
 target_link_libraries(ponder_command PRIVATE ponder_front)
 set_target_properties(ponder_command PROPERTIES OUTPUT_NAME ponder)
 
+include(cmake/install.cmake)
+
 if(PONDER_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -5,12 +5,20 @@ CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: all demo tests test test-sanitized test-services test-kernels clean
+.PHONY: all install deb demo tests test test-sanitized test-services test-kernels test-install clean
 
 all:
 	@scripts/packages.sh build
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) -j $(JOBS) --target ponder_command ponder
+	@cmake --build $(BUILD) -j $(JOBS) --target ponder_command ponder manual
+
+# Installing needs the rights to the prefix, which building does not: `make && sudo make install`.
+install:
+	cmake --install $(BUILD)
+
+deb: all
+	@scripts/packages.sh deb
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 demo: all
 	@scripts/demo.sh $(BUILD)
@@ -40,6 +48,11 @@ test-services: tests
 test-kernels:
 	@scripts/packages.sh cross
 	@tests/cross/run.sh $(BUILD)/cross
+
+# A clone of the last commit: built, installed, packaged, and run from outside the checkout.
+test-install:
+	@scripts/packages.sh build deb install
+	@scripts/check_install.sh
 
 clean:
 	rm -rf $(BUILD)

@@ -13,6 +13,8 @@ packages_of() {
         ;;
     test) echo libcmocka-dev poppler-utils ;;
     cross) echo gcc libc6-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
+    deb) echo dpkg-dev file ;;
+    install) echo git groff-base zsh fish ;;
     services) echo python3-venv ;;
     browser) echo chromium chromium-driver python3-selenium fonts-dejavu-core ;;
     lint) echo git clang-format clang-tidy python3-venv ;;

@@ -5,19 +5,29 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/outline.h"
 
 static bool is_help(const char *word)
 {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+void cli_list_actions(FILE *stream, const struct cli_action *actions)
+{
+    for (const struct cli_action *action = actions; action->name; action++)
+        fprintf(stream, "  %-11s%s\n", action->name, action->summary);
+}
+
 int cli_run_action(struct cli *cli, const struct cli_action *actions, int argc, char **argv)
 {
+    if (cli->outline) {
+        outline_add_actions(cli->outline, actions);
+        return EXIT_DONE;
+    }
     const char *name = argc > 1 ? argv[1] : "";
     if (is_help(name)) {
         cli_print("Usage: ponder %s ACTION [OPTION...]\n\n", argv[0]);
-        for (const struct cli_action *action = actions; action->name; action++)
-            cli_print("  %-11s%s\n", action->name, action->summary);
+        cli_list_actions(stdout, actions);
         cli_print("\n`ponder %s ACTION --help` lists an action's options.\n", argv[0]);
         return EXIT_DONE;
     }
@@ -65,6 +75,11 @@ bool cli_parse(struct cli *cli, const struct syntax *syntax, int *argc, char **a
     for (GOptionGroup **group = syntax->groups; group && *group; group++)
         g_option_context_add_group(context, *group);
 
+    if (cli->outline) {
+        outline_add_syntax(cli->outline, syntax, context);
+        return error_set(err, PONDER_ERROR_CANCELLED, "the command was only described");
+    }
+
     /* --help shows every group; GLib's own shows only the first. */
     for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0; i++)
         if (syntax->groups && is_help(argv[i]))
@@ -95,7 +110,8 @@ bool cli_check_range(const char *flag, double value, double min, double max, pon
 int cli_fail(struct cli *cli, const ponder_error *err)
 {
     cli_progress_end(cli);
-    fprintf(stderr, "ponder: %s\n", err->message);
+    if (!cli->outline)
+        fprintf(stderr, "ponder: %s\n", err->message);
     if (err->status == PONDER_ERROR_CANCELLED)
         return EXIT_INTERRUPTED;
     bool is_input = err->status == PONDER_ERROR_INPUT || err->status == PONDER_ERROR_CONTEXT;

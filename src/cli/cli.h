@@ -1,6 +1,8 @@
 /* What the commands share: flags, exit statuses and output. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/json.h"
 
 enum {
@@ -12,6 +14,7 @@ enum {
 };
 
 struct bar;
+struct outline;
 
 /* One run of the command. */
 struct cli {
@@ -19,9 +22,11 @@ struct cli {
     gboolean json;
     gboolean quiet;
     struct bar *bar;
+    struct outline *outline; /* if set, a command only describes itself there; see outline.h */
 };
 
-/* A command gets its own name as argv[0], and returns the exit status. */
+/* A command gets its own name as argv[0], and returns the exit status. It calls cli_parse() or
+ * cli_run_action() before it does anything else: that is how the manual learns of its flags. */
 int command_annotate(struct cli *cli, int argc, char **argv);
 int command_ask(struct cli *cli, int argc, char **argv);
 int command_bench(struct cli *cli, int argc, char **argv);
@@ -32,6 +37,7 @@ int command_doctor(struct cli *cli, int argc, char **argv);
 int command_eval(struct cli *cli, int argc, char **argv);
 int command_export(struct cli *cli, int argc, char **argv);
 int command_kb(struct cli *cli, int argc, char **argv);
+int command_manual(struct cli *cli, int argc, char **argv);
 int command_mcp(struct cli *cli, int argc, char **argv);
 int command_serve(struct cli *cli, int argc, char **argv);
 int command_solve(struct cli *cli, int argc, char **argv);
@@ -46,6 +52,14 @@ struct cli_action {
     int (*run)(struct cli *cli, int argc, char **argv); /* gets `name` as argv[0] */
     const char *summary;                                /* a few words, for a list */
 };
+
+/* The commands of ponder itself. The table ends with {0}. */
+extern const struct cli_action CLI_COMMANDS[];
+
+#define CLI_SUMMARY "Makes a small language model search before it answers."
+
+/* Prints a line for each action. */
+void cli_list_actions(FILE *stream, const struct cli_action *actions);
 
 /* Runs the action that argv[1] names, or lists them all for --help. argv[0] is the command's name,
  * and the table ends with {0}. Returns the exit status. */

@@ -9,11 +9,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 
-static const struct {
-    const char *name;
-    int (*run)(struct cli *cli, int argc, char **argv);
-    const char *summary;
-} COMMANDS[] = {
+const struct cli_action CLI_COMMANDS[] = {
     {"solve", command_solve, "Solve a maths problem"},
     {"ask", command_ask, "Answer a question from a trusted base"},
     {"kb", command_kb, "Build and search a base"},
@@ -29,6 +25,8 @@ static const struct {
     {"view", command_view, "Write a trace as a web page"},
     {"bench", command_bench, "Time the built-in engine"},
     {"doctor", command_doctor, "Report what a model's back end can do"},
+    {"manual", command_manual, "Print the man page, or a shell's completions"},
+    {0},
 };
 
 /* A signal handler takes no argument of ours, so this is the one global. */
@@ -50,11 +48,8 @@ static void catch_signals(void)
 
 static void print_help(FILE *stream)
 {
-    fputs("Usage: ponder COMMAND [OPTION...]\n\n"
-          "Makes a small language model search before it answers.\n\n",
-          stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        fprintf(stream, "  %-10s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    fputs("Usage: ponder COMMAND [OPTION...]\n\n" CLI_SUMMARY "\n\n", stream);
+    cli_list_actions(stream, CLI_COMMANDS);
     fputs("\n`ponder COMMAND --help` lists a command's options.\n", stream);
 }
 
@@ -72,9 +67,9 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         cli_print("ponder %s\n", ponder_version());
         return EXIT_DONE;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        if (strcmp(argv[1], COMMANDS[i].name) == 0)
-            return COMMANDS[i].run(cli, argc - 1, argv + 1);
+    for (const struct cli_action *command = CLI_COMMANDS; command->name; command++)
+        if (strcmp(argv[1], command->name) == 0)
+            return command->run(cli, argc - 1, argv + 1);
 
     ponder_error err;
     error_set(&err, PONDER_ERROR_INPUT, "there is no command \"%s\"; see ponder --help", argv[1]);
