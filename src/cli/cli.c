@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/outline.h"
+#include "cli/synopsis.h"
 
 static bool is_help(const char *word)
 {
@@ -20,8 +20,8 @@ void cli_list_actions(FILE *stream, const struct cli_action *actions)
 
 int cli_run_action(struct cli *cli, const struct cli_action *actions, int argc, char **argv)
 {
-    if (cli->outline) {
-        outline_add_actions(cli->outline, actions);
+    if (cli->synopsis) {
+        synopsis_add_actions(cli->synopsis, actions);
         return EXIT_DONE;
     }
     const char *name = argc > 1 ? argv[1] : "";
@@ -75,8 +75,8 @@ bool cli_parse(struct cli *cli, const struct syntax *syntax, int *argc, char **a
     for (GOptionGroup **group = syntax->groups; group && *group; group++)
         g_option_context_add_group(context, *group);
 
-    if (cli->outline) {
-        outline_add_syntax(cli->outline, syntax, context);
+    if (cli->synopsis) {
+        synopsis_add_syntax(cli->synopsis, syntax, context);
         return error_set(err, PONDER_ERROR_CANCELLED, "the command was only described");
     }
 
@@ -110,7 +110,7 @@ bool cli_check_range(const char *flag, double value, double min, double max, pon
 int cli_fail(struct cli *cli, const ponder_error *err)
 {
     cli_progress_end(cli);
-    if (!cli->outline)
+    if (!cli->synopsis)
         fprintf(stderr, "ponder: %s\n", err->message);
     if (err->status == PONDER_ERROR_CANCELLED)
         return EXIT_INTERRUPTED;

@@ -14,7 +14,7 @@ enum {
 };
 
 struct bar;
-struct outline;
+struct synopsis;
 
 /* One run of the command. */
 struct cli {
@@ -22,7 +22,7 @@ struct cli {
     gboolean json;
     gboolean quiet;
     struct bar *bar;
-    struct outline *outline; /* if set, a command only describes itself there; see outline.h */
+    struct synopsis *synopsis; /* if set, a command only describes itself there; see synopsis.h */
 };
 
 /* A command gets its own name as argv[0], and returns the exit status. It calls cli_parse() or

@@ -108,6 +108,9 @@ static bool check_flags(const compare_run *run, char *const *paths, ponder_error
     else if (asks && (most > 1 || run->picks || run->by_position))
         problem = "--ask takes --columns and --encoding once, for its questions, and neither "
                   "--pick nor --by-position";
+    else if (asks && run->out_path &&
+             (g_str_equal(run->out_path, paths[0]) || g_str_equal(run->out_path, paths[1])))
+        problem = "--out takes the verdicts, so it cannot be A or B";
     else if (!asks && source_flags_given(&run->sources))
         problem = "a source is used only with --ask QUESTIONS";
     else if (!asks && run->search.method)
@@ -230,7 +233,7 @@ static char *usual_verdicts_path(ponder_error *err)
 
 static bool judge_by_person(compare_run *run, ponder_error *err)
 {
-    /* Ctrl-C must reach the thread that waits for a key. */
+    /* A sitting may take hours, and the model of --ask holds gigabytes. */
     g_clear_pointer(&run->model, ponder_model_close);
     g_autofree char *path = run->out_path ? g_strdup(run->out_path) : usual_verdicts_path(err);
     ponder_comparison_score score;

@@ -1,10 +1,14 @@
 /* Asking a person which of two answers is better. */
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/text.h"
 #include "cli/compare.h"
+
+#define MAX_REPLY_BYTES 80
 
 static const struct {
     const char *key, *word;
@@ -25,15 +29,24 @@ static void show(const char *heading, const char *text)
         fprintf(stderr, "  | %s\n", *line);
 }
 
-/* Returns NULL at the end of the input, and when a signal breaks off the wait. */
+/* Returns NULL at the end of the input, or after Ctrl-C. It takes a byte at a time, so that what is
+ * typed ahead stays where poll() sees it. */
 static char *read_reply(const struct cli *cli)
 {
-    g_autofree char *line = NULL;
-    size_t size = 0;
-    if (cancel_state(cli->cancel) != CANCEL_NONE || getline(&line, &size, stdin) < 0 ||
-        cancel_state(cli->cancel) != CANCEL_NONE)
-        return NULL;
-    return g_ascii_strdown(g_strstrip(line), -1);
+    g_autoptr(GString) line = g_string_new(NULL);
+    while (cancel_state(cli->cancel) == CANCEL_NONE) {
+        if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, CANCEL_POLL_MS) <= 0)
+            continue;
+        char c;
+        bool at_end = read(STDIN_FILENO, &c, 1) != 1;
+        if (at_end && line->len == 0)
+            return NULL;
+        if (at_end || c == '\n')
+            return g_ascii_strdown(g_strstrip(line->str), -1);
+        if (line->len < MAX_REPLY_BYTES)
+            g_string_append_c(line, c);
+    }
+    return NULL;
 }
 
 ponder_choice compare_ask_person(void *cli, const ponder_blind_pair *pair)

@@ -1,7 +1,7 @@
 /* `ponder manual man|bash|zsh|fish` */
-#include "cli/outline.h"
+#include "cli/synopsis.h"
 
-static int print_with(void (*print)(const GPtrArray *outlines), const char *summary,
+static int print_with(void (*print)(const GPtrArray *synopses), const char *summary,
                       struct cli *cli, int argc, char **argv)
 {
     g_autofree char *usage = g_strconcat("manual ", argv[0], NULL);
@@ -9,10 +9,10 @@ static int print_with(void (*print)(const GPtrArray *outlines), const char *summ
     ponder_error err;
     if (!cli_parse(cli, &syntax, &argc, argv, &err))
         return cli_fail(cli, &err);
-    struct outline *root = outline_new();
-    g_autoptr(GPtrArray) outlines = outline_flatten(root);
-    print(outlines);
-    outline_free(root);
+    struct synopsis *root = synopsis_new();
+    g_autoptr(GPtrArray) synopses = synopsis_flatten(root);
+    print(synopses);
+    synopsis_free(root);
     return EXIT_DONE;
 }
 
@@ -23,7 +23,8 @@ static int manual_man(struct cli *cli, int argc, char **argv)
 
 static int manual_bash(struct cli *cli, int argc, char **argv)
 {
-    return print_with(print_bash_completion, "Prints a script for bash to source.", cli, argc, argv);
+    return print_with(print_bash_completion, "Prints a script for bash to source.", cli, argc,
+                      argv);
 }
 
 static int manual_zsh(struct cli *cli, int argc, char **argv)
@@ -34,7 +35,8 @@ static int manual_zsh(struct cli *cli, int argc, char **argv)
 
 static int manual_fish(struct cli *cli, int argc, char **argv)
 {
-    return print_with(print_fish_completion, "Prints a script for fish to source.", cli, argc, argv);
+    return print_with(print_fish_completion, "Prints a script for fish to source.", cli, argc,
+                      argv);
 }
 
 int command_manual(struct cli *cli, int argc, char **argv)

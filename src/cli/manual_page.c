@@ -1,7 +1,7 @@
 /* The man page, in roff. */
 #include <string.h>
 
-#include "cli/outline.h"
+#include "cli/synopsis.h"
 
 static const char ENDING[] =
     ".SH ENVIRONMENT\n"
@@ -42,7 +42,7 @@ static void put_line(const char *before, const char *text, const char *after)
     printf("%s\n", after);
 }
 
-static void put_flag(const struct outline_flag *flag)
+static void put_flag(const struct synopsis_flag *flag)
 {
     puts(".TP");
     if (flag->letter)
@@ -54,11 +54,11 @@ static void put_flag(const struct outline_flag *flag)
 }
 
 /* The flags of one group, as a text that is the same only where they all are. */
-static char *group_signature(const struct outline *outline, const char *group)
+static char *group_signature(const struct synopsis *synopsis, const char *group)
 {
     GString *text = g_string_new(group);
-    for (size_t i = 0; i < outline->flags->len; i++) {
-        const struct outline_flag *flag = outline->flags->pdata[i];
+    for (size_t i = 0; i < synopsis->flags->len; i++) {
+        const struct synopsis_flag *flag = synopsis->flags->pdata[i];
         if (g_strcmp0(flag->group, group) == 0)
             g_string_append_printf(text, "\n%s %s", flag->name, flag->description);
     }
@@ -66,27 +66,27 @@ static char *group_signature(const struct outline *outline, const char *group)
 }
 
 /* A group is written out under the first command that has it, and `written` remembers which. */
-static void put_flags(const struct outline *outline, GHashTable *written)
+static void put_flags(const struct synopsis *synopsis, GHashTable *written)
 {
     const char *group = NULL, *earlier = NULL;
-    for (size_t i = 0; i < outline->flags->len; i++) {
-        const struct outline_flag *flag = outline->flags->pdata[i];
+    for (size_t i = 0; i < synopsis->flags->len; i++) {
+        const struct synopsis_flag *flag = synopsis->flags->pdata[i];
         if (g_strcmp0(flag->group, group) != 0) {
             group = flag->group;
-            g_autofree char *signature = group_signature(outline, group);
+            g_autofree char *signature = group_signature(synopsis, group);
             earlier = g_hash_table_lookup(written, signature);
             put_line(".PP\n", group, ":");
             if (earlier)
                 put_line("the options of \\fBponder ", earlier, "\\fR.");
             else
-                g_hash_table_insert(written, g_steal_pointer(&signature), outline->path);
+                g_hash_table_insert(written, g_steal_pointer(&signature), synopsis->path);
         }
         if (!earlier)
             put_flag(flag);
     }
 }
 
-void print_man_page(const GPtrArray *outlines)
+void print_man_page(const GPtrArray *synopses)
 {
     printf(".TH PONDER 1 \"\" \"ponder %s\" \"User Commands\"\n"
            ".SH NAME\nponder \\- make a small language model search before it answers\n"
@@ -96,21 +96,21 @@ void print_man_page(const GPtrArray *outlines)
            "Every command takes \\fB\\-\\-help\\fR.\n"
            "An option's default stands in brackets.\n",
            ponder_version());
-    const struct outline *root = outlines->pdata[0];
+    const struct synopsis *root = synopses->pdata[0];
     for (size_t i = 0; i < root->actions->len; i++) {
-        const struct outline *command = root->actions->pdata[i];
+        const struct synopsis *command = root->actions->pdata[i];
         put_line(".TP 10\n\\fB", command->name, "\\fR");
         put_line("", command->summary, "");
     }
     puts(".SH COMMANDS");
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < outlines->len; i++) {
-        const struct outline *outline = outlines->pdata[i];
-        if (!outline->usage)
+    for (size_t i = 0; i < synopses->len; i++) {
+        const struct synopsis *synopsis = synopses->pdata[i];
+        if (!synopsis->usage)
             continue;
-        put_line(".SS \"ponder ", outline->usage, "\"");
-        put_line("", outline->description, "");
-        put_flags(outline, written);
+        put_line(".SS \"ponder ", synopsis->usage, "\"");
+        put_line("", synopsis->description, "");
+        put_flags(synopsis, written);
     }
     fputs(ENDING, stdout);
 }

@@ -2,7 +2,7 @@
  * may take, and elsewhere the names of files. */
 #include <string.h>
 
-#include "cli/outline.h"
+#include "cli/synopsis.h"
 
 /* Puts a backslash before each of the `special` characters. */
 static char *escape(const char *text, const char *special)
@@ -24,21 +24,21 @@ static void put_quoted(const char *before, const char *text)
 
 /* ---- bash ---- */
 
-static void put_bash_case(const struct outline *outline)
+static void put_bash_case(const struct synopsis *synopsis)
 {
-    printf("    '%s')\n", outline->path);
-    if (outline->actions->len > 0) {
+    printf("    '%s')\n", synopsis->path);
+    if (synopsis->actions->len > 0) {
         fputs("        actions='", stdout);
-        for (size_t i = 0; i < outline->actions->len; i++)
-            printf("%s ", ((const struct outline *)outline->actions->pdata[i])->name);
+        for (size_t i = 0; i < synopsis->actions->len; i++)
+            printf("%s ", ((const struct synopsis *)synopsis->actions->pdata[i])->name);
         puts("'");
     }
-    printf("        flags='--help%s", *outline->path ? "" : " --version");
-    for (size_t i = 0; i < outline->flags->len; i++)
-        printf(" --%s", ((const struct outline_flag *)outline->flags->pdata[i])->name);
+    printf("        flags='--help%s", *synopsis->path ? "" : " --version");
+    for (size_t i = 0; i < synopsis->flags->len; i++)
+        printf(" --%s", ((const struct synopsis_flag *)synopsis->flags->pdata[i])->name);
     puts("'");
-    for (size_t i = 0; i < outline->flags->len; i++) {
-        const struct outline_flag *flag = outline->flags->pdata[i];
+    for (size_t i = 0; i < synopsis->flags->len; i++) {
+        const struct synopsis_flag *flag = synopsis->flags->pdata[i];
         g_autofree char *words = flag->words ? g_strjoinv(" ", flag->words) : NULL;
         if (words)
             printf("        [[ $before == --%s ]] && values='%s'\n", flag->name, words);
@@ -46,12 +46,12 @@ static void put_bash_case(const struct outline *outline)
     puts("        ;;");
 }
 
-void print_bash_completion(const GPtrArray *outlines)
+void print_bash_completion(const GPtrArray *synopses)
 {
     puts("# Made by `ponder manual bash`.\n\n_ponder_words() {\n    actions= flags= values=\n"
          "    case $1 in");
-    for (size_t i = 0; i < outlines->len; i++)
-        put_bash_case(outlines->pdata[i]);
+    for (size_t i = 0; i < synopses->len; i++)
+        put_bash_case(synopses->pdata[i]);
     puts("    esac\n"
          "}\n\n"
          "_ponder() {\n"
@@ -74,24 +74,24 @@ void print_bash_completion(const GPtrArray *outlines)
 
 /* ---- zsh ---- */
 
-static char *zsh_function(const struct outline *outline)
+static char *zsh_function(const struct synopsis *synopsis)
 {
-    return g_strdelimit(g_strconcat("_ponder_", *outline->path ? outline->path : "itself", NULL),
+    return g_strdelimit(g_strconcat("_ponder_", *synopsis->path ? synopsis->path : "itself", NULL),
                         " ", '_');
 }
 
-static void put_zsh_actions(const struct outline *outline)
+static void put_zsh_actions(const struct synopsis *synopsis)
 {
     fputs("    if ((CURRENT == 2)); then\n        local -a actions=(", stdout);
-    for (size_t i = 0; i < outline->actions->len; i++) {
-        const struct outline *action = outline->actions->pdata[i];
+    for (size_t i = 0; i < synopsis->actions->len; i++) {
+        const struct synopsis *action = synopsis->actions->pdata[i];
         g_autofree char *entry = g_strconcat(action->name, ":", action->summary, NULL);
         put_quoted("\n            ", entry);
     }
     puts("\n        )\n        _describe command actions\n        return\n    fi\n"
          "    shift words\n    ((CURRENT--))\n    case $words[1] in");
-    for (size_t i = 0; i < outline->actions->len; i++) {
-        const struct outline *action = outline->actions->pdata[i];
+    for (size_t i = 0; i < synopsis->actions->len; i++) {
+        const struct synopsis *action = synopsis->actions->pdata[i];
         g_autofree char *function = zsh_function(action);
         printf("    %s) %s ;;\n", action->name, function);
     }
@@ -99,7 +99,7 @@ static void put_zsh_actions(const struct outline *outline)
 }
 
 /* The star lets a flag be given again, as several may be. */
-static void put_zsh_flag(const struct outline_flag *flag)
+static void put_zsh_flag(const struct synopsis_flag *flag)
 {
     g_autofree char *description = escape(flag->description, "\\[]:");
     g_autoptr(GString) rest = g_string_new(NULL);
@@ -111,7 +111,8 @@ static void put_zsh_flag(const struct outline_flag *flag)
         g_autofree char *value = escape(flag->value, "\\:");
         g_string_append_printf(rest, ":%s:_files", value);
     }
-    g_autofree char *by_name = g_strconcat("*--", flag->name, flag->value ? "=" : "", rest->str, NULL);
+    g_autofree char *by_name =
+        g_strconcat("*--", flag->name, flag->value ? "=" : "", rest->str, NULL);
     put_quoted(" \\\n        ", by_name);
     if (flag->letter) {
         g_autofree char *by_letter = g_strdup_printf("*-%c%s", flag->letter, rest->str);
@@ -119,19 +120,19 @@ static void put_zsh_flag(const struct outline_flag *flag)
     }
 }
 
-void print_zsh_completion(const GPtrArray *outlines)
+void print_zsh_completion(const GPtrArray *synopses)
 {
     puts("#compdef ponder\n# Made by `ponder manual zsh`.");
-    for (size_t i = 0; i < outlines->len; i++) {
-        const struct outline *outline = outlines->pdata[i];
-        g_autofree char *function = zsh_function(outline);
+    for (size_t i = 0; i < synopses->len; i++) {
+        const struct synopsis *synopsis = synopses->pdata[i];
+        g_autofree char *function = zsh_function(synopsis);
         printf("\n%s() {\n", function);
-        if (outline->actions->len > 0) {
-            put_zsh_actions(outline);
+        if (synopsis->actions->len > 0) {
+            put_zsh_actions(synopsis);
         } else {
             fputs("    _arguments -S '--help[List the options]' '*:file:_files'", stdout);
-            for (size_t j = 0; j < outline->flags->len; j++)
-                put_zsh_flag(outline->flags->pdata[j]);
+            for (size_t j = 0; j < synopsis->flags->len; j++)
+                put_zsh_flag(synopsis->flags->pdata[j]);
             putchar('\n');
         }
         puts("}");
@@ -148,9 +149,9 @@ static void put_fish_description(const char *text)
     printf(" -d '%s'\n", escaped);
 }
 
-static void put_fish_flag(const struct outline *outline, const struct outline_flag *flag)
+static void put_fish_flag(const struct synopsis *synopsis, const struct synopsis_flag *flag)
 {
-    printf("complete -c ponder -n '__ponder_within %s' -l %s", outline->path, flag->name);
+    printf("complete -c ponder -n '__ponder_within %s' -l %s", synopsis->path, flag->name);
     if (flag->letter)
         printf(" -s %c", flag->letter);
     g_autofree char *words = flag->words ? g_strjoinv(" ", flag->words) : NULL;
@@ -161,7 +162,7 @@ static void put_fish_flag(const struct outline *outline, const struct outline_fl
     put_fish_description(flag->description);
 }
 
-void print_fish_completion(const GPtrArray *outlines)
+void print_fish_completion(const GPtrArray *synopses)
 {
     puts("# Made by `ponder manual fish`.\n\n"
          "function __ponder_after\n"
@@ -174,15 +175,15 @@ void print_fish_completion(const GPtrArray *outlines)
          "end\n\n"
          "complete -c ponder -l help -d 'List the options'\n"
          "complete -c ponder -n __ponder_after -l version -d 'Print the version'");
-    for (size_t i = 0; i < outlines->len; i++) {
-        const struct outline *outline = outlines->pdata[i];
-        for (size_t j = 0; j < outline->actions->len; j++) {
-            const struct outline *action = outline->actions->pdata[j];
-            printf("complete -c ponder -n '__ponder_after %s' -f -a %s", outline->path,
+    for (size_t i = 0; i < synopses->len; i++) {
+        const struct synopsis *synopsis = synopses->pdata[i];
+        for (size_t j = 0; j < synopsis->actions->len; j++) {
+            const struct synopsis *action = synopsis->actions->pdata[j];
+            printf("complete -c ponder -n '__ponder_after %s' -f -a %s", synopsis->path,
                    action->name);
             put_fish_description(action->summary);
         }
-        for (size_t j = 0; j < outline->flags->len; j++)
-            put_fish_flag(outline, outline->flags->pdata[j]);
+        for (size_t j = 0; j < synopsis->flags->len; j++)
+            put_fish_flag(synopsis, synopsis->flags->pdata[j]);
     }
 }

@@ -76,7 +76,12 @@ static bool take_saved(void *data, json_t *record, const char *line, ponder_erro
     const char *better = json_get_string(record, "better");
     if (!question || !first || !second || !better || !g_strv_contains(CHOICE_NAMES, better))
         return error_set(err, PONDER_ERROR_INPUT, "this is not a verdict; mend or delete the line");
+    /* It is filed under both orders, so that it does not depend on how they are chosen. */
+    const char *mirrored = strcmp(better, "first") == 0    ? "second"
+                           : strcmp(better, "second") == 0 ? "first"
+                                                           : better;
     g_hash_table_insert(data, card_id(question, first, second), g_strdup(better));
+    g_hash_table_insert(data, card_id(question, second, first), g_strdup(mirrored));
     return true;
 }
 
