@@ -92,6 +92,9 @@ static json_t *answer_settings(const struct answering *answering, const char *so
                                      "seed", (json_int_t)method->search.seed, "budget",
                                      (json_int_t)method->search.budget_tokens, "timeout",
                                      isfinite(timeout) ? timeout : 0));
+    json_object_update_new(settings,
+                           json_pack("{si sb sb}", "examples", (int)method->examples, "no_plan",
+                                     method->no_plan, "no_backtracking", method->no_backtracking));
     return settings;
 }
 

@@ -8,7 +8,6 @@
 #include "jobs/fields.h"
 
 #define KEY_PREVIEW_BYTES 60
-#define RESULTS_VERSION "1"
 
 enum column { QUESTION, ANSWER, REFERENCE, METHOD, PREDICTION, N_COLUMNS };
 
@@ -143,7 +142,8 @@ static bool take_row(struct reading *reading, ponder_error *err)
 static bool read_results_header(struct reading *reading, const json_t *header, ponder_error *err)
 {
     reading->is_results = true;
-    if (g_strcmp0(json_get_string(header, "version"), RESULTS_VERSION) != 0)
+    const char *version = json_get_string(header, "version");
+    if (!version || !g_ascii_string_to_unsigned(version, 10, 1, JOB_VERSION, NULL, NULL))
         return records_fail(reading->reader, err, "a newer ponder wrote this file; upgrade ponder");
     const char *task = json_get_string(json_object_get(header, "settings"), "task");
     return g_strcmp0(task, "compare") != 0 ||
@@ -160,7 +160,7 @@ static bool is_wanted(const char *wanted, const char *method)
 static bool read_record(struct reading *reading, ponder_error *err)
 {
     const json_t *record = records_object(reading->reader);
-    if (g_strcmp0(json_get_string(record, "format"), "ponder-results") == 0)
+    if (g_strcmp0(json_get_string(record, "format"), JOB_FORMAT) == 0)
         return read_results_header(reading, record, err);
     if (reading->is_results && json_get_string(record, "error")) {
         reading->n_failed += is_wanted(reading->file->method, json_get_string(record, "key"));

@@ -13,7 +13,7 @@ export SETUP='
     zle -N save
     bindkey "^I" offers "^M" save "^J" save
     PS1="ready$((6 * 7))"'
-zpty shell timeout 30 zsh -f -i
+zpty shell timeout --foreground 30 zsh -f -i
 zpty -w shell 'eval $SETUP'
 zpty -r shell ignored '*ready42*'
 zpty -w shell "$2"$'\t'
