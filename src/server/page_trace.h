@@ -4,7 +4,6 @@
 #include "base/input.h"
 #include "base/json.h"
 
-#define PAGE_TRACE_MAX_MIB 64
 #define PAGE_TRACE_MAX_STEPS 20000
 
 /* Reads the one trace that `in` holds, alone or as the "trace" of a result. Whatever the page
