@@ -63,6 +63,26 @@ ponder_dataset *dataset_flags_read(const dataset_flags *flags, char *const *path
     return ponder_dataset_read(files, n, &options, err);
 }
 
+ponder_source *dataset_open_source(const ponder_dataset *dataset, const source_flags *sources,
+                                   struct cli *cli, ponder_error *err)
+{
+    if (source_flags_given(sources))
+        return source_flags_open(sources, cli, err);
+    ponder_kb_options base = ponder_kb_options_default();
+    base.follow_links = !sources->no_links;
+    base.progress = cli_progress(cli);
+    base.cancel = cli->cancel;
+    return ponder_dataset_source(dataset, &base, err);
+}
+
+int dataset_default_parallel(double timeout_seconds, int concurrency)
+{
+    /* A search that shared its time limit with others would score below what it does alone. */
+    if (timeout_seconds > 0)
+        return 1;
+    return CLAMP(concurrency, ponder_eval_options_default().parallel, PONDER_MAX_PARALLEL);
+}
+
 void dataset_flags_clear(dataset_flags *flags)
 {
     g_free(flags->limit);

@@ -61,6 +61,7 @@ static void question_free(void *data)
     json_decref(question->answers);
     json_decref(question->titles);
     json_decref(question->ids);
+    json_decref(question->parts);
     json_decref(question->groups);
     g_free(question);
 }
@@ -70,11 +71,13 @@ static struct question *question_add(struct reading *reading, const char *id, co
     struct question *question = g_new(struct question, 1);
     *question = (struct question){
         .key = g_strdup_printf("%s:%u", reading->name, reading->questions->len + 1),
+        .row = reading->questions->len + 1,
         .id = g_strdup(id),
         .text = fields_strip_layout(text ? text : ""),
         .answers = json_array(),
         .titles = json_array(),
         .ids = json_array(),
+        .parts = json_array(),
         .groups = reading->is_pooled ? json_pack("{ss}", "file", reading->name) : json_object(),
     };
     g_ptr_array_add(reading->questions, question);

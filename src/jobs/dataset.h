@@ -8,12 +8,14 @@
 /* The lists are JSON arrays of strings, never NULL. */
 struct question {
     char *key; /* "file:row", with rows counted from 1; unique in the data set */
-    char *id;  /* the file's own, or NULL */
+    size_t row;
+    char *id; /* the file's own, or NULL */
     char *text;
     json_t *answers; /* any one is right; a maths problem has exactly one */
     bool unanswerable;
     json_t *titles; /* of the gold passages */
     json_t *ids;    /* of the same, where titles may repeat; otherwise empty */
+    json_t *parts;  /* the simpler questions that the file breaks it into */
     json_t *groups; /* an object, such as {"level": "2"} */
 };
 

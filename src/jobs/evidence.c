@@ -4,6 +4,9 @@
 
 #include "jobs/fields.h"
 
+#define MOST_PARTS 9
+#define PART_BYTES 1000
+
 static void add_once(json_t *list, const char *text)
 {
     if (text && *text && !fields_has_text(list, text))
@@ -58,8 +61,41 @@ static const char *title_at(const json_t *table, size_t row)
     return json_string_value(cell(table, row, 0, "title"));
 }
 
+/* MuSiQue writes "#1" for the answer to the first part, and "Hello Love >> performer" for a
+ * relation. 2Wiki has each as a triple, whose last member is the answer. */
+static void add_part(struct question *question, const json_t *parts, const json_t *part)
+{
+    const char *asked =
+        json_is_string(part) ? json_string_value(part) : json_get_string(part, "question");
+    const char *subject = json_string_value(json_array_get(part, 0));
+    const char *relation = json_string_value(json_array_get(part, 1));
+    g_autoptr(GString) text = g_string_new(asked);
+    if (subject && relation)
+        g_string_printf(text, "%s %s", subject, relation);
+    for (size_t i = MIN(json_array_size(parts), MOST_PARTS); i > 0; i--) {
+        const char *answer = json_get_string(json_array_get(parts, i - 1), "answer");
+        g_autofree char *mark = g_strdup_printf("#%zu", i);
+        if (answer && text->len < PART_BYTES)
+            g_string_replace(text, mark, answer, MOST_PARTS);
+    }
+    g_string_replace(text, " >> ", " ", 0);
+    add_once(question->parts, g_strstrip(text->str));
+}
+
+static void read_parts(const json_t *record, struct question *question)
+{
+    static const char *const NAMES[] = {"decomposition", "question_decomposition", "qa_pairs",
+                                        "evidences"};
+    for (size_t i = 0; i < G_N_ELEMENTS(NAMES) && json_array_size(question->parts) == 0; i++) {
+        const json_t *parts = json_object_get(record, NAMES[i]);
+        for (size_t j = 0; j < MIN(json_array_size(parts), MOST_PARTS); j++)
+            add_part(question, parts, json_array_get(parts, j));
+    }
+}
+
 void evidence_read(struct pool *pool, const json_t *record, struct question *question)
 {
+    read_parts(record, question);
     const json_t *facts = json_object_get(record, "supporting_facts");
     for (size_t i = 0; title_at(facts, i); i++)
         add_once(question->titles, title_at(facts, i));
@@ -112,8 +148,7 @@ static bool same_title(const char *gold, const char *title)
     return strcmp(gold, title) == 0 || strcmp(plain->str, title) == 0;
 }
 
-/* Which gold passage an entry is a part of, or -1. */
-static int match(const struct question *question, const char *id, const char *title)
+int evidence_match(const struct question *question, const char *id, const char *title)
 {
     int by_title = index_of(question->titles, title, same_title);
     if (json_array_size(question->ids) == 0)
@@ -129,7 +164,8 @@ double evidence_recall(const struct question *question, const json_t *entries, s
     double found = 0;
     for (size_t i = 0; i < MIN(depth, json_array_size(entries)); i++) {
         const json_t *entry = json_array_get(entries, i);
-        int gold = match(question, json_get_string(entry, "id"), json_get_string(entry, "title"));
+        int gold =
+            evidence_match(question, json_get_string(entry, "id"), json_get_string(entry, "title"));
         if (gold >= 0 && !seen[gold]) {
             seen[gold] = true;
             found++;

@@ -13,12 +13,15 @@ struct pool {
 void evidence_add(struct pool *pool, const char *title, const char *text,
                   struct question *gold_for);
 
-/* Takes the paragraphs and gold passages of a record in the layout of HotpotQA, 2WikiMultihopQA,
- * MuSiQue or SQuAD, as their authors or Hugging Face publish them. */
+/* Takes the paragraphs, gold passages and decomposition of a record in the layout of HotpotQA,
+ * 2WikiMultihopQA, MuSiQue or SQuAD, as their authors or Hugging Face publish them. */
 void evidence_read(struct pool *pool, const json_t *record, struct question *question);
 
 /* The number of gold passages. */
 size_t evidence_count(const struct question *question);
+
+/* Which of the gold passages an entry is a part of, or -1. */
+int evidence_match(const struct question *question, const char *id, const char *title);
 
 /* The share of the gold passages (there must be some) that have a part among the first `depth` of
  * `entries`, an array of {id, title}. */

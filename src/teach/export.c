@@ -1,0 +1,195 @@
+/* Turning stored searches into the rows that trainers read. */
+#include <string.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/trace_file.h"
+#include "jobs/runner.h"
+#include "solve/prompts.h"
+#include "teach/pairs.h"
+#include "teach/rounds.h"
+
+struct export;
+
+/* Appends the rows of one record to `rows`. Its trace has been checked. */
+typedef bool row_maker(const struct export *export, const json_t *record, const json_t *trace,
+                       json_t *rows, ponder_error *err);
+
+struct export
+{
+    row_maker *make_rows;
+    const ponder_export_options *options;
+    ponder_export_counts *counts;
+};
+
+/* The rows of one question belong together, and on one side of a validation split. */
+static char *group_of(const json_t *trace)
+{
+    return job_digest(json_object_get(json_array_get(json_object_get(trace, "steps"), 0), "text"));
+}
+
+static json_t *said(const char *text)
+{
+    return rounds_messages(&(struct message){ROLE_ASSISTANT, text}, 1);
+}
+
+static bool is_of(const json_t *trace, const char *search)
+{
+    return strcmp(json_get_string(trace, "search"), search) == 0;
+}
+
+/* ---- The two kinds of row ---- */
+
+static bool make_sft_rows(const struct export *export, const json_t *record, const json_t *trace,
+                          json_t *rows, ponder_error *err)
+{
+    (void)export;
+    const json_t *rounds = json_object_get(record, "rounds");
+    if (!is_of(trace, "ask"))
+        return error_set(err, PONDER_ERROR_INPUT,
+                         "this is a search of `solve`, which gives pairs: use `ponder export dpo`");
+    if (!json_is_array(rounds))
+        return error_set(err, PONDER_ERROR_INPUT,
+                         "this search did not keep its prompts; `ponder annotate` writes those "
+                         "that do");
+    g_autofree char *group = group_of(trace);
+    for (size_t i = 0; i < json_array_size(rounds); i++) {
+        const json_t *round = json_array_get(rounds, i);
+        if (!rounds_is_whole(round))
+            return error_set(err, PONDER_ERROR_INPUT, "round %zu is damaged", i + 1);
+        json_array_append_new(rows, json_pack("{ss sO so}", "group", group, "prompt",
+                                              json_object_get(round, "prompt"), "completion",
+                                              said(json_get_string(round, "completion"))));
+    }
+    return true;
+}
+
+static bool make_dpo_rows(const struct export *export, const json_t *record, const json_t *trace,
+                          json_t *rows, ponder_error *err)
+{
+    if (!is_of(trace, "solve"))
+        return error_set(err, PONDER_ERROR_INPUT,
+                         "this is a search of `ask`, and pairs come from those of `solve`; for "
+                         "what `annotate` wrote, use `ponder export sft`");
+    const json_t *steps = json_object_get(trace, "steps");
+    const char *gold = json_string_value(json_array_get(json_object_get(record, "gold"), 0));
+    g_autoptr(GArray) pairs = pairs_find(steps, gold);
+    g_autofree char *group = group_of(trace);
+    g_auto(model_prompt) prompt = prompt_start(&SOLVING, true);
+    prompt_add(&prompt, ROLE_USER, "%s", json_get_string(json_array_get(steps, 0), "text"));
+
+    size_t most = export->options->pairs ? export->options->pairs : PONDER_DEFAULT_PAIRS;
+    for (size_t i = 0; i < MIN(pairs->len, most); i++) {
+        const struct pair *pair = &g_array_index(pairs, struct pair, i);
+        json_array_append_new(rows, json_pack("{ss so so so}", "group", group, "prompt",
+                                              rounds_messages(prompt.messages, prompt.n_messages),
+                                              "chosen", said(pair->chosen), "rejected",
+                                              said(pair->rejected)));
+    }
+    return true;
+}
+
+/* ---- Reading the files ---- */
+
+static bool is_full(const struct export *export)
+{
+    return export->options->limit > 0 && export->counts->used == export->options->limit;
+}
+
+static bool give_rows(const struct export *export, const json_t *rows, ponder_error *err)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        g_autofree char *line = json_dumps(json_array_get(rows, i), 0);
+        if (!export->options->line(export->options->data, line))
+            return error_set(err, PONDER_ERROR_STORE, "the rows could not be written");
+        export->counts->rows++;
+    }
+    export->counts->used += json_array_size(rows) > 0;
+    return true;
+}
+
+/* `place` is the file and the line. */
+static bool take_record(const struct export *export, json_t *record, const char *place,
+                        ponder_error *err)
+{
+    export->counts->records++;
+    if (json_get_string(record, "key") && !json_object_get(record, "trace") &&
+        (json_get_string(record, "error") || json_get_string(record, "outcome")))
+        return true; /* an item that failed, or was not searched for */
+    const json_t *trace = trace_file_unwrap(record);
+    if (!trace_check(trace, place, err))
+        return false;
+    g_autoptr(json_t) rows = json_array();
+    if (!export->make_rows(export, record, trace, rows, err))
+        return error_prefix(err, "%s", place);
+    return give_rows(export, rows, err);
+}
+
+static bool check_header(const json_t *header, const char *place, ponder_error *err)
+{
+    json_int_t version = json_integer_value(json_object_get(header, "version"));
+    return version <= JOB_VERSION ||
+           error_set(err, PONDER_ERROR_INPUT,
+                     "%s: these results are of version %" JSON_INTEGER_FORMAT
+                     ", and this ponder reads up to %d; upgrade ponder",
+                     place, version, JOB_VERSION);
+}
+
+static bool read_member(const struct export *export, input *in, ponder_error *err)
+{
+    const struct window *window = input_window(in);
+    bool is_journal = false;
+    for (bool found = false; !is_full(export);) {
+        if (!cancel_check(export->options->cancel, err) || !trace_file_seek(in, &found, err))
+            return false;
+        if (!found)
+            break;
+        g_autofree char *place = g_strdup_printf("%s, line %zu", input_name(in), window->line);
+        g_autoptr(json_t) record = trace_file_read(in, err);
+        /* A run that was killed, or is still going, has not finished its last line. */
+        if (!record)
+            return is_journal && window->at_end && !strchr(window->text, '\n');
+
+        bool is_header = g_strcmp0(json_get_string(record, "format"), JOB_FORMAT) == 0;
+        is_journal |= is_header;
+        if (!(is_header ? check_header(record, place, err)
+                        : take_record(export, record, place, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_file(const struct export *export, const char *path, ponder_error *err)
+{
+    const struct input_options options = {.encoding = export->options->encoding,
+                                          .cancel = export->options->cancel};
+    g_autoptr(input) in = input_open(path, &options, err);
+    for (bool found = false; in && input_next(in, &found, err);) {
+        if (!found)
+            return true;
+        if (!read_member(export, in, err))
+            break;
+    }
+    return false;
+}
+
+static bool run(const struct export *export, const char *const *paths, ponder_error *err)
+{
+    *export->counts = (ponder_export_counts){0};
+    for (; *paths; paths++)
+        if (!read_file(export, *paths, err))
+            return false;
+    return true;
+}
+
+bool ponder_export_sft(const char *const *paths, const ponder_export_options *options,
+                       ponder_export_counts *counts, ponder_error *err)
+{
+    return run(&(struct export){make_sft_rows, options, counts}, paths, err);
+}
+
+bool ponder_export_dpo(const char *const *paths, const ponder_export_options *options,
+                       ponder_export_counts *counts, ponder_error *err)
+{
+    return run(&(struct export){make_dpo_rows, options, counts}, paths, err);
+}
