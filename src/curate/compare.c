@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "jobs/fields.h"
+#include "jobs/settings.h"
 #include "jobs/stats.h"
-#include "model/model.h"
 
 #define QUOTED_BYTES 80
 
@@ -261,9 +261,8 @@ struct job comparison_job(const char *task, const ponder_eval_options *options)
     };
 }
 
-json_t *comparison_settings(const char *task, const ponder_model *model)
+json_t *comparison_settings(const char *task, const ponder_model *model,
+                            const char *source_identity)
 {
-    g_autofree char *identity = g_utf8_make_valid(model_identity(model), -1);
-    return json_pack("{ss ss sI}", "task", task, "model", identity, "context",
-                     (json_int_t)model_context_tokens(model));
+    return settings_of_run(task, model, &(ponder_dataset){0}, source_identity);
 }

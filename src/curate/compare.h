@@ -61,5 +61,6 @@ void comparison_score(ponder_comparison_score *score, const enum outcome *outcom
 /* A job with what `options` says of it. The caller adds the rest. */
 struct job comparison_job(const char *task, const ponder_eval_options *options);
 
-/* The settings that keep one model's results from mixing with another's. */
-json_t *comparison_settings(const char *task, const ponder_model *model);
+/* settings_of_run() for a run that has no data set. */
+json_t *comparison_settings(const char *task, const ponder_model *model,
+                            const char *source_identity);

@@ -1,10 +1,9 @@
 /* Answering a file of questions, with a source or without, to have something to compare. */
-#include <math.h>
-
 #include "base/error.h"
 #include "base/results.h"
 #include "base/trace.h"
 #include "curate/compare.h"
+#include "jobs/settings.h"
 
 /* The bare model is asked for what ask gives, so that a judge cannot go by length. */
 #define BARE_INSTRUCTION "Answer the question briefly."
@@ -78,23 +77,15 @@ static void take_answer(void *data, size_t item, json_t *result)
 static json_t *answer_settings(const struct answering *answering, const char *source_identity)
 {
     const ponder_ask_options *method = &answering->method;
-    json_t *settings = comparison_settings("answer", answering->model);
+    json_t *settings = comparison_settings("answer", answering->model, source_identity);
     if (!answering->source) {
         json_object_set_new(settings, "method", json_string("bare"));
         return settings;
     }
-    g_autofree char *source = g_utf8_make_valid(source_identity ? source_identity : "", -1);
-    double timeout = method->search.timeout_seconds;
     json_object_update_new(settings,
-                           json_pack("{ss ss si si sI sI sf}", "method",
-                                     ponder_ask_method_name(method->method), "source", source,
-                                     "max_steps", method->max_steps, "samples", method->samples,
-                                     "seed", (json_int_t)method->search.seed, "budget",
-                                     (json_int_t)method->search.budget_tokens, "timeout",
-                                     isfinite(timeout) ? timeout : 0));
-    json_object_update_new(settings,
-                           json_pack("{si sb sb}", "examples", (int)method->examples, "no_plan",
-                                     method->no_plan, "no_backtracking", method->no_backtracking));
+                           json_pack("{ss si}", "method", ponder_ask_method_name(method->method),
+                                     "max_steps", method->max_steps));
+    json_object_update_new(settings, settings_of_ask(method));
     return settings;
 }
 

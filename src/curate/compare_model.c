@@ -213,7 +213,7 @@ static json_t *judge_settings(const ponder_model *model)
     for (size_t i = 0; i < G_N_ELEMENTS(INSTRUCTION); i++)
         json_array_append_new(rule, json_string(INSTRUCTION[i].text));
     g_autofree char *digest = job_digest(rule);
-    json_t *settings = comparison_settings("compare", model);
+    json_t *settings = comparison_settings("compare", model, NULL);
     json_object_set_new(settings, "prompt", json_string(digest));
     return settings;
 }
