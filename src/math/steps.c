@@ -19,6 +19,8 @@ enum {
     MAX_SOLUTION_BYTES = 64 * 1024,
     TOKEN_STEPS = 2,        /* the work of cutting and parsing one */
     MAX_JUDGED_PLACES = 10, /* further ones may be the noise of a binary float */
+    MAX_RESULT_BYTES = 30,
+    LEAST_ROUNDED = 1000, /* a model cannot divide numbers of this size for itself */
 };
 
 struct checker {
@@ -280,31 +282,87 @@ static const struct token *check_sentence(struct checker *checker, const struct 
 
 /* ---- Working out a sum ---- */
 
-/* Whether the sum's result can be written only one way. Units may be converted, "3/4 =" may start
- * a proportion, and a percentage may be added to or stand for a share. */
+/* Whether the side has two units of one kind, as in "2 hours + 30 minutes". */
+static bool mixes_units(struct side side)
+{
+    for (const struct token *a = side.first; a < side.end; a++)
+        for (const struct token *b = side.first; vocabulary_dimension(a) && b < a; b++)
+            if (vocabulary_dimension(a) == vocabulary_dimension(b) &&
+                strncmp(a->text, b->text, MIN(a->length, b->length)) != 0)
+                return true;
+    return false;
+}
+
+/* Whether the sum's result can be written only one way. "3/4 =" may start a proportion, and the
+ * result of "80 + 10%" or "1/4 * 100%" depends on what is meant. */
 static bool is_plain(struct side side, const struct node *sum)
 {
     const struct token *t = side.first;
     bool is_fraction = side.end - t == 3 && token_is(t + 1, T_PRODUCT, '/') && !t[1].spaced &&
-                       t[0].length <= 2 && t[2].length <= 2;
-    bool takes_share = sum->kind == N_ARITHMETIC && sum->code == '*';
-    return !is_fraction && !has_scale(side) && (takes_share || !has_dimension(sum, DIM_PERCENT));
+                       t[0].length <= t[2].length;
+    bool takes_share =
+        sum->kind == N_ARITHMETIC && sum->code == '*' && !token_reads(side.end - 2, "100");
+    return !is_fraction && !has_scale(side) && !mixes_units(side) &&
+           (takes_share || !has_dimension(sum, DIM_PERCENT));
+}
+
+/* A value as a solution would write it, or NULL if that depends on the story: 25 / 6 may be 4.17
+ * litres or 5 buses. */
+static char *write_value(budget *work, const struct node *node)
+{
+    g_auto(value) exact = value_new();
+    if (!evaluate((struct point){.work = work, .units = UNITS_PERCENT_ONLY}, node, &exact) ||
+        !exact.exact)
+        return NULL;
+    g_autofree char *text = value_format(work, &exact);
+    if (!text || strlen(text) > MAX_RESULT_BYTES)
+        return NULL;
+    double near = mpq_get_d(exact.rational);
+    if (!strchr(text, '/') || fabs(near) < 1)
+        return g_steal_pointer(&text);
+    char decimal[G_ASCII_DTOSTR_BUF_SIZE];
+    return fabs(near) < LEAST_ROUNDED
+               ? NULL
+               : g_strdup(g_ascii_formatd(decimal, sizeof decimal, "%.4f", near));
+}
+
+/* 1 for a sum or a difference, 2 for a product or a quotient, and otherwise 0. */
+static int precedence(const struct node *node)
+{
+    if (node->kind != N_ARITHMETIC || !strchr("+-*/", (int)node->code))
+        return 0;
+    return node->code == '+' || node->code == '-' ? 1 : 2;
+}
+
+/* Writes "25 - 5" for 50 / 2 - 5. A model expects that stage, and would take a bare 20 for its
+ * first term. Returns the number of terms that were worked out, or -1 if one could not be. */
+static int write_terms(budget *work, const struct node *node, int level, GString *text)
+{
+    if (precedence(node) != level) {
+        g_autofree char *term = write_value(work, node);
+        if (!term || strchr(term, '/'))
+            return -1;
+        g_string_append_printf(text, *term == '-' ? " (%s)" : " %s", term);
+        return node->kind == N_ARITHMETIC;
+    }
+    int left = write_terms(work, node->child[0], level, text);
+    g_string_append_printf(text, " %c", (int)node->code);
+    int right = write_terms(work, node->child[1], -1, text);
+    return left < 0 || right < 0 ? -1 : left + right;
 }
 
 static char *work_out(struct checker *checker, struct side side)
 {
     g_auto(forest) trees = {0};
-    g_auto(value) exact = value_new();
     const struct node *sum = has_operation(side) ? parse_side(checker, &trees, side) : NULL;
-    struct point point = {.work = &checker->work, .units = UNITS_PERCENT_ONLY};
-    if (!sum || !is_plain(side, sum) || !evaluate(point, sum, &exact) || !exact.exact)
+    g_autofree char *result = sum && is_plain(side, sum) ? write_value(&checker->work, sum) : NULL;
+    if (!result)
         return NULL;
-    char *text = value_format(&checker->work, &exact);
-    if (!text || !strchr(text, '/'))
-        return text;
-    g_free(text);
-    double rounded = mpq_get_d(exact.rational);
-    return fabs(rounded) < 1000 ? NULL : g_strdup_printf("%.4f", rounded);
+    g_autoptr(GString) terms = g_string_new(NULL);
+    bool has_stage =
+        precedence(sum) && write_terms(&checker->work, sum, precedence(sum), terms) > 0;
+    return has_stage ? g_strconcat(terms->str, " = ", result, NULL)
+                     : g_strconcat(" ", result, NULL);
 }
 
 char *steps_calculate(const char *text)
@@ -324,9 +382,9 @@ char *steps_calculate(const char *text)
         return NULL;
 
     struct checker checker = {.work = budget_new()};
-    g_autofree char *result = work_out(&checker, side_before(end - 1));
+    char *result = work_out(&checker, side_before(end - 1));
     budget_clear(&checker.work);
-    return result && strlen(result) < 40 ? g_strconcat(" ", result, NULL) : NULL;
+    return result;
 }
 
 ponder_false_steps *ponder_false_steps_find(const char *solution, ponder_error *err)
