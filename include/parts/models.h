@@ -18,7 +18,7 @@ typedef struct {
     const char *cache_path; /* a file that records replies and replays them, or NULL */
 
     /* The built-in engine. */
-    int bits;               /* width of the weights: 8 or 4 */
+    int bits;               /* width of the weights: 16, 8 or 4 */
     int threads;            /* 0 for as many as this process may use */
     size_t kv_memory_bytes; /* most memory for attention's keys and values; 0 for the default */
 
@@ -32,6 +32,11 @@ typedef struct {
     /* These two are used only while the model opens. */
     ponder_progress progress;
     const ponder_cancel *cancel;
+
+    /* The folder or Hugging Face name of a LoRA adapter in PEFT's format, or NULL. Only the
+     * built-in engine takes one. With no `name`, the model is the one that the adapter was made
+     * for. */
+    const char *adapter;
 } ponder_model_options;
 
 /* A language model. Any number of threads may use one at once; it batches their requests. */

@@ -8,16 +8,38 @@
 
 #define WANTED_DESCRIPTORS 10240
 
-GOptionGroup *model_flags_group(model_flags *flags)
+static GOptionGroup *common_group(model_flags *flags, bool is_for_engine)
 {
-    *flags = (model_flags){.bits = ponder_model_options_default().bits};
+    *flags =
+        (model_flags){.bits = ponder_model_options_default().bits, .is_for_engine = is_for_engine};
     const GOptionEntry entries[] = {
         {"model", 'm', 0, G_OPTION_ARG_FILENAME, &flags->name,
-         "A Hugging Face name, a folder, a GGUF file, or a server's model", "MODEL"},
+         is_for_engine ? "A Hugging Face name or a folder"
+                       : "A Hugging Face name, a folder, a GGUF file, or a server's model",
+         "MODEL"},
+        {"adapter", 0, 0, G_OPTION_ARG_FILENAME, &flags->adapter,
+         is_for_engine ? "Go on from this adapter" : "A LoRA adapter, ponder's or PEFT's", "DIR"},
+        {"bits", 0, 0, G_OPTION_ARG_INT, &flags->bits, "Width of the weights (8)",
+         is_for_engine ? "16|8" : "16|8|4"},
+        {"threads", 0, 0, G_OPTION_ARG_INT, &flags->threads, "Threads (all that are allowed)", "N"},
+        {0},
+    };
+    GOptionGroup *group = g_option_group_new("model", "Model:", "Show model flags", NULL, NULL);
+    g_option_group_add_entries(group, entries);
+    return group;
+}
+
+GOptionGroup *model_flags_engine_group(model_flags *flags)
+{
+    return common_group(flags, true);
+}
+
+GOptionGroup *model_flags_group(model_flags *flags)
+{
+    GOptionGroup *group = common_group(flags, false);
+    const GOptionEntry entries[] = {
         {"cache", 0, 0, G_OPTION_ARG_FILENAME, &flags->cache_path,
          "Record replies in FILE and replay them", "FILE"},
-        {"bits", 0, 0, G_OPTION_ARG_INT, &flags->bits, "Width of the weights (8)", "8|4"},
-        {"threads", 0, 0, G_OPTION_ARG_INT, &flags->threads, "Threads (all that are allowed)", "N"},
         {"kv-memory", 0, 0, G_OPTION_ARG_FILENAME, &flags->kv_memory,
          "Most memory for keys and values, such as 500M (2G)", "SIZE"},
         {"url", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->urls,
@@ -30,7 +52,6 @@ GOptionGroup *model_flags_group(model_flags *flags)
          "Longest wait for one reply of a server (600)", "SECONDS"},
         {0},
     };
-    GOptionGroup *group = g_option_group_new("model", "Model:", "Show model flags", NULL, NULL);
     g_option_group_add_entries(group, entries);
     return group;
 }
@@ -74,10 +95,11 @@ bool model_flags_read(const model_flags *flags, struct cli *cli, model_source *s
 {
     const char *name = flags->name ? flags->name : environment_get("PONDER_MODEL");
     /* Someone who points at a model on this machine does not mean their usual server. */
-    bool on_disk = flags->name && g_file_test(flags->name, G_FILE_TEST_EXISTS);
+    bool is_local = flags->is_for_engine || flags->adapter ||
+                    (flags->name && g_file_test(flags->name, G_FILE_TEST_EXISTS));
     if (flags->urls)
         source->urls = g_strdupv(flags->urls);
-    else if (!on_disk && environment_get("PONDER_URL"))
+    else if (!is_local && environment_get("PONDER_URL"))
         source->urls = split_urls(environment_get("PONDER_URL"));
     if (source->urls)
         allow_more_sockets();
@@ -85,6 +107,7 @@ bool model_flags_read(const model_flags *flags, struct cli *cli, model_source *s
     ponder_model_options *options = &source->options;
     *options = ponder_model_options_default();
     options->name = name;
+    options->adapter = flags->adapter;
     options->urls = (const char *const *)source->urls;
     options->api_key = source->api_key = environment_api_key(options->urls);
     options->cache_path = flags->cache_path;
@@ -116,6 +139,7 @@ void model_source_clear(model_source *source)
 void model_flags_clear(model_flags *flags)
 {
     g_free(flags->name);
+    g_free(flags->adapter);
     g_strfreev(flags->urls);
     g_free(flags->cache_path);
     g_free(flags->kv_memory);

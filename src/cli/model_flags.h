@@ -6,6 +6,7 @@
 
 typedef struct {
     char *name;
+    char *adapter;
     char **urls;
     char *cache_path;
     char *kv_memory;
@@ -14,10 +15,14 @@ typedef struct {
     int concurrency;
     int context_tokens;
     double request_timeout_seconds;
+    bool is_for_engine;
 } model_flags;
 
 /* Resets `flags` to the defaults and returns the group that fills them. */
 GOptionGroup *model_flags_group(model_flags *flags);
+
+/* The same for training, which has no use for servers or caches. */
+GOptionGroup *model_flags_engine_group(model_flags *flags);
 
 /* The options that the flags and the environment come to. They borrow from the flags. */
 typedef struct {

@@ -46,17 +46,26 @@ static char *describe(const struct bar *bar, uint64_t done, uint64_t total, pond
     return g_string_free(line, FALSE);
 }
 
+/* What follows a colon in a task's name is news, such as the loss, and not another task. */
+static bool is_same_task(const char *a, const char *b)
+{
+    size_t length = strcspn(a, ":");
+    return length == strcspn(b, ":") && strncmp(a, b, length) == 0;
+}
+
 static void report(void *data, const char *task, uint64_t done, uint64_t total, ponder_unit unit)
 {
     struct cli *cli = data;
     double now = clock_seconds();
-    if (!cli->bar || strcmp(cli->bar->task, task) != 0) {
+    if (!cli->bar || !is_same_task(cli->bar->task, task)) {
         cli_progress_end(cli);
         cli->bar = g_new(struct bar, 1);
         *cli->bar = (struct bar){g_strdup(task), done, now, now, false};
     }
 
     struct bar *bar = cli->bar;
+    g_free(bar->task);
+    bar->task = g_strdup(task);
     bool on_terminal = isatty(STDERR_FILENO);
     if (done == total) {
         cli_progress_end(cli);

@@ -122,3 +122,38 @@ int cache_file_make(const char *path, const char *key, size_t bytes, cache_fille
         error_copy(err, &problem);
     return ready;
 }
+
+struct saved {
+    char *path;
+    size_t bytes;
+    time_t used;
+};
+
+static int latest_first(const void *a, const void *b)
+{
+    time_t first = ((const struct saved *)a)->used, second = ((const struct saved *)b)->used;
+    return (first < second) - (first > second);
+}
+
+void cache_keep_at_most(const char *folder, size_t limit_bytes)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct saved));
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat info;
+        if (stat(path, &info) != 0)
+            continue;
+        struct saved saved = {g_steal_pointer(&path), info.st_size, info.st_mtime};
+        g_array_append_val(files, saved);
+    }
+
+    g_array_sort(files, latest_first);
+    size_t total = 0;
+    for (guint i = 0; i < files->len; i++) {
+        g_autofree char *path = g_array_index(files, struct saved, i).path;
+        total += g_array_index(files, struct saved, i).bytes;
+        if (total > limit_bytes)
+            unlink(path);
+    }
+}

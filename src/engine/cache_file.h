@@ -28,3 +28,6 @@ int cache_file_make(const char *path, const char *key, size_t bytes, cache_fille
                     const ponder_cancel *cancel, ponder_error *err);
 
 bool cache_file_write(int file, const void *bytes, size_t n, ponder_error *err);
+
+/* Deletes the files of a folder that were written or touched longest ago, down to the limit. */
+void cache_keep_at_most(const char *folder, size_t limit_bytes);

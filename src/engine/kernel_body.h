@@ -327,13 +327,17 @@ static void rope(float *x, const float *cosines, const float *sines, size_t half
     }
 }
 
+INLINE vec sigmoid(vec x)
+{
+    vec small = exponential(-absolute(x));
+    return pick(x < 0.0F, small, splat(1)) / (1.0F + small);
+}
+
 static void swiglu(float *gate, const float *up, size_t n)
 {
     for (size_t i = 0; i < n; i += LANES) {
         vec x = load_some(gate + i, n - i, 0);
-        vec small = exponential(-absolute(x));
-        vec sigmoid = pick(x < 0.0F, small, splat(1)) / (1.0F + small);
-        store_some(gate + i, n - i, x * sigmoid * load_some(up + i, n - i, 0));
+        store_some(gate + i, n - i, x * sigmoid(x) * load_some(up + i, n - i, 0));
     }
 }
 
@@ -362,7 +366,11 @@ static void round_to_half(uint16_t *out, const float *x, size_t n)
     }
 }
 
+#include "engine/kernel_training.h"
+
 #define KERNEL_FUNCTIONS                                                                           \
     .multiply = multiply, .dot_bytes = dot_bytes, .quantise = quantise, .hadamard = hadamard,      \
     .mix = mix, .softmax = softmax, .rms_norm = rms_norm, .rope = rope, .swiglu = swiglu,          \
-    .gelu = gelu, .to_half = round_to_half
+    .gelu = gelu, .to_half = round_to_half, .from_half = widen_half, .add_product = add_product,   \
+    .dot_rows = dot_rows, .softmax_backward = softmax_backward,                                    \
+    .rms_norm_backward = rms_norm_backward, .swiglu_backward = swiglu_backward

@@ -42,6 +42,13 @@ extern const uint8_t LEVELS_4BIT[16];
 /* The signs of the rotation, over 8 so that it keeps lengths. */
 extern const float ROTATION_SIGNS[GROUP_SIZE];
 
+/* A matrix of floats, with a[row][k] at values[row * row_step + k * column_step]. */
+struct view {
+    const float *values;
+    size_t row_step;
+    size_t column_step;
+};
+
 struct kernel {
     const char *name;
     /* About how many tokens it multiplies in the time that memory takes to deliver the weights. */
@@ -84,6 +91,26 @@ struct kernel {
 
     /* Rounds to float16; a value too large for it becomes the largest that it has. */
     void (*to_half)(uint16_t *out, const float *x, size_t n);
+    void (*from_half)(float *out, const uint16_t *x, size_t n);
+
+    /* out[row][0..width) += the sum over k < depth of a[row][k] * b[k][0..width). */
+    void (*add_product)(float *out, size_t out_stride, size_t n_rows, size_t width, struct view a,
+                        const float *b, size_t b_stride, size_t depth);
+
+    /* out[i][j] = scale * the dot product of a[i] and b[j], with b as [n_b][depth]. */
+    void (*dot_rows)(float *out, size_t out_stride, const float *a, size_t a_stride, size_t n_a,
+                     const float *b, size_t n_b, size_t depth, float scale);
+
+    /* Divides what softmax() left in `weights` by its `total`, and turns `d` from the gradient of
+     * those probabilities into that of the scores. */
+    void (*softmax_backward)(float *weights, float *d, size_t n, float total, float scale);
+
+    /* Adds to `d_x` the gradient of rms_norm()'s x. */
+    void (*rms_norm_backward)(float *d_x, const float *d_out, const float *x, const float *weight,
+                              size_t n, float epsilon);
+
+    /* Replaces the inputs of swiglu() by their gradients. */
+    void (*swiglu_backward)(float *gate, float *up, const float *d_out, size_t n);
 };
 
 extern const struct kernel KERNEL_PORTABLE, KERNEL_AVX2, KERNEL_AVX512, KERNEL_NEON;

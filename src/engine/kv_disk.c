@@ -9,12 +9,6 @@
 
 #define KIND "prefixes"
 
-struct saved {
-    char *path;
-    size_t bytes;
-    time_t used;
-};
-
 struct source {
     const struct kv_sequence *sequence;
     size_t n_pages;
@@ -51,35 +45,6 @@ bool kv_disk_load(const struct kv_disk *disk, struct kv_cache *cache, struct kv_
     return sequence->length >= n;
 }
 
-static int latest_first(const void *a, const void *b)
-{
-    time_t first = ((const struct saved *)a)->used, second = ((const struct saved *)b)->used;
-    return (first < second) - (first > second);
-}
-
-static void keep_at_most(const char *folder, size_t limit_bytes)
-{
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct saved));
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        struct stat info;
-        if (stat(path, &info) != 0)
-            continue;
-        struct saved saved = {g_steal_pointer(&path), info.st_size, info.st_mtime};
-        g_array_append_val(files, saved);
-    }
-
-    g_array_sort(files, latest_first);
-    size_t total = 0;
-    for (guint i = 0; i < files->len; i++) {
-        g_autofree char *path = g_array_index(files, struct saved, i).path;
-        total += g_array_index(files, struct saved, i).bytes;
-        if (total > limit_bytes)
-            unlink(path);
-    }
-}
-
 static bool write_pages(void *data, int file, ponder_error *err)
 {
     const struct source *source = data;
@@ -101,7 +66,7 @@ void kv_disk_save(const struct kv_disk *disk, const struct kv_sequence *sequence
     g_autofree char *path = g_build_filename(folder, key, NULL);
     int file = cache_file_open(path, key, bytes);
     if (file < 0) {
-        keep_at_most(folder, disk->limit_bytes - CACHE_HEADER_BYTES - bytes);
+        cache_keep_at_most(folder, disk->limit_bytes - CACHE_HEADER_BYTES - bytes);
         /* If another process is saving the same pages, there is nothing to wait for. */
         g_autoptr(ponder_cancel) at_once = cancel_new_child(NULL, 1e-9);
         file = cache_file_make(path, key, bytes, write_pages, &source, at_once, NULL);

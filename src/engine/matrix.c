@@ -10,7 +10,7 @@
 struct product {
     const struct kernel *kernel;
     const struct matrix *matrix;
-    const struct group *x;
+    struct operand x;
     size_t n;
     float *out;
     bool add;
@@ -30,43 +30,65 @@ static void copy_sums(float *to, const float *from, size_t n)
         memcpy(to, from, n * sizeof *to);
 }
 
-void matrix_multiply_panel(const struct kernel *kernel, const struct matrix *matrix, size_t row,
-                           const struct group *x, size_t n, float *out, bool add)
+static void multiply_panel(const struct product *p, size_t row)
 {
-    row -= row % PANEL_ROWS;
+    const struct matrix *matrix = p->matrix;
+    const uint8_t *panel = panel_of(matrix, row);
     size_t n_rows = MIN(PANEL_ROWS, matrix->rows - row);
-    for (size_t first = 0; first < n; first += TOKENS_PER_PASS) {
-        size_t count = MIN(TOKENS_PER_PASS, n - first);
-        float *corner = out + first * matrix->rows + row;
+    for (size_t first = 0; first < p->n; first += TOKENS_PER_PASS) {
+        size_t count = MIN(TOKENS_PER_PASS, p->n - first);
+        float *corner = p->out + first * matrix->rows + row;
         _Alignas(64) float sums[TOKENS_PER_PASS][PANEL_ROWS];
         memset(sums, 0, count * sizeof sums[0]);
-        for (size_t t = 0; add && t < count; t++)
+        for (size_t t = 0; p->add && t < count; t++)
             copy_sums(sums[t], corner + t * matrix->rows, n_rows);
-        kernel->multiply(sums[0], panel_of(matrix, row), matrix->bits,
-                         divide_up(matrix->columns, GROUP_SIZE), x + first, n, count);
+        if (matrix->bits == 16)
+            p->kernel->mix(sums[0], PANEL_ROWS, p->x.values + first * p->x.stride, p->x.stride,
+                           count, (const uint16_t *)panel, matrix->columns,
+                           (const uint16_t *)panel);
+        else
+            p->kernel->multiply(sums[0], panel, matrix->bits,
+                                divide_up(matrix->columns, GROUP_SIZE), p->x.groups + first, p->n,
+                                count);
         for (size_t t = 0; t < count; t++)
             copy_sums(corner + t * matrix->rows, sums[t], n_rows);
     }
 }
 
+void matrix_apply_panel(const struct kernel *kernel, const struct matrix *matrix, size_t row,
+                        struct operand x, size_t n, float *out)
+{
+    multiply_panel(&(struct product){kernel, matrix, x, n, out, false}, row - row % PANEL_ROWS);
+}
+
 static void multiply_task(void *data, size_t panel, size_t thread)
 {
     (void)thread;
-    const struct product *p = data;
-    matrix_multiply_panel(p->kernel, p->matrix, panel * PANEL_ROWS, p->x, p->n, p->out, p->add);
+    multiply_panel(data, panel * PANEL_ROWS);
+}
+
+void matrix_apply(struct pool *pool, const struct matrix *matrix, struct operand x, size_t n,
+                  float *out, bool add)
+{
+    struct product product = {pool_kernel(pool), matrix, x, n, out, add};
+    pool_run(pool, divide_up(matrix->rows, PANEL_ROWS), multiply_task, &product);
 }
 
 void matrix_multiply(struct pool *pool, const struct matrix *matrix, const struct group *x,
                      size_t n, float *out, bool add)
 {
-    struct product product = {pool_kernel(pool), matrix, x, n, out, add};
-    pool_run(pool, divide_up(matrix->rows, PANEL_ROWS), multiply_task, &product);
+    matrix_apply(pool, matrix, (struct operand){.groups = x}, n, out, add);
 }
 
 void matrix_read_row(const struct kernel *kernel, const struct matrix *matrix, size_t row,
                      float *out)
 {
     const uint8_t *block = panel_of(matrix, row);
+    if (matrix->bits == 16) {
+        for (size_t i = 0; i < matrix->columns; i++)
+            out[i] = float_from_half(((const uint16_t *)block)[i * PANEL_ROWS + row % PANEL_ROWS]);
+        return;
+    }
     for (size_t first = 0; first < matrix->columns; first += GROUP_SIZE, block += block_bytes(8)) {
         float scale = float_from_bfloat(((const uint16_t *)block)[row % PANEL_ROWS]);
         const uint8_t *bytes = block + BLOCK_SCALE_BYTES + row % PANEL_ROWS * 4;

@@ -93,9 +93,21 @@ static uint16_t pack_4(const struct packer *packer, uint8_t *bytes, const float 
     return (uint16_t)((float_bits(extreme * squares / overlap) + 0x8000) >> 16);
 }
 
+static bool pack_16(uint16_t *halves, const float *values, size_t columns)
+{
+    for (size_t i = 0; i < columns; i++) {
+        if (!(fabsf(values[i]) <= 65504))
+            return false;
+        halves[i * PANEL_ROWS] = float_to_half(values[i]);
+    }
+    return true;
+}
+
 bool packer_write_row(const struct packer *packer, uint8_t *panel, int bits, size_t row,
                       const float *values, size_t columns)
 {
+    if (bits == 16)
+        return pack_16((uint16_t *)panel + row, values, columns);
     for (size_t first = 0; first < columns; first += GROUP_SIZE, panel += block_bytes(bits)) {
         float x[GROUP_SIZE] = {0};
         memcpy(x, values + first, MIN(GROUP_SIZE, columns - first) * sizeof *x);

@@ -10,12 +10,14 @@
 #include "engine/floats.h"
 
 #define MAX_HEADER_BYTES (100 << 20) /* the format's own limit */
+#define SAMPLE_VALUES 64
 #define CUT_OFF "it is cut off; delete it and fetch it again"
 
 struct safetensors {
     GHashTable *tensors;
     GArray *descriptors;
     GString *stamp;
+    json_t *metadata; /* of the last file */
 };
 
 static void tensor_free(void *data)
@@ -95,6 +97,9 @@ static bool add_file(struct safetensors *files, const char *path, ponder_error *
             !add_tensor(files, name, entry, file, header_bytes + 8, info.st_size, err))
             return false;
 
+    json_decref(files->metadata);
+    files->metadata = json_incref(json_object_get(header, "__metadata__"));
+
 #ifdef __APPLE__
     struct timespec changed = info.st_mtimespec;
 #else
@@ -133,12 +138,27 @@ static bool add_shards(struct safetensors *files, const char *folder, const char
     return true;
 }
 
-struct safetensors *safetensors_open(const char *folder, ponder_error *err)
+static struct safetensors *files_new(void)
 {
-    g_autoptr(engine_safetensors) files = g_new(struct safetensors, 1);
+    struct safetensors *files = g_new0(struct safetensors, 1);
     files->tensors = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tensor_free);
     files->descriptors = g_array_new(FALSE, FALSE, sizeof(int));
     files->stamp = g_string_new(NULL);
+    return files;
+}
+
+struct safetensors *safetensors_open_file(const char *path, ponder_error *err)
+{
+    g_autoptr(engine_safetensors) files = files_new();
+    if (add_file(files, path, err))
+        return g_steal_pointer(&files);
+    error_prefix(err, "%s", path);
+    return NULL;
+}
+
+struct safetensors *safetensors_open(const char *folder, ponder_error *err)
+{
+    g_autoptr(engine_safetensors) files = files_new();
 
     /* Like transformers, take the single file when a folder has both. */
     g_autofree char *single = g_build_filename(folder, "model.safetensors", NULL);
@@ -158,12 +178,18 @@ void safetensors_close(struct safetensors *files)
     g_array_unref(files->descriptors);
     g_hash_table_unref(files->tensors);
     g_string_free(files->stamp, TRUE);
+    json_decref(files->metadata);
     g_free(files);
 }
 
 const char *safetensors_stamp(const struct safetensors *files)
 {
     return files->stamp->str;
+}
+
+const char *safetensors_metadata(const struct safetensors *files, const char *key)
+{
+    return json_get_string(files->metadata, key);
 }
 
 const struct tensor *safetensors_find(const struct safetensors *files, const char *name)
@@ -206,18 +232,39 @@ const struct tensor *safetensors_require(const struct safetensors *files, const 
     return NULL;
 }
 
-bool tensor_read_row(const struct tensor *tensor, size_t row, float *out, ponder_error *err)
+bool tensor_read(const struct tensor *tensor, size_t first, size_t n, float *out, ponder_error *err)
 {
-    size_t bytes = tensor->columns * value_bytes(tensor);
+    size_t bytes = n * value_bytes(tensor);
     g_autofree uint16_t *halves = value_bytes(tensor) == 2 ? g_malloc(bytes) : NULL;
     ssize_t got = pread(tensor->file, halves ? (void *)halves : out, bytes,
-                        (off_t)(tensor->offset + row * bytes));
+                        (off_t)(tensor->offset + first * value_bytes(tensor)));
     if (got != (ssize_t)bytes)
         return error_set(err, PONDER_ERROR_MODEL, "cannot read the tensor %s: %s", tensor->name,
                          got < 0 ? g_strerror(errno) : CUT_OFF);
 
     bool is_bfloat = tensor->type[0] == 'B';
-    for (size_t i = 0; halves && i < tensor->columns; i++)
+    for (size_t i = 0; halves && i < n; i++)
         out[i] = is_bfloat ? float_from_bfloat(halves[i]) : float_from_half(halves[i]);
     return true;
+}
+
+bool tensor_read_row(const struct tensor *tensor, size_t row, float *out, ponder_error *err)
+{
+    return tensor_read(tensor, row * tensor->columns, tensor->columns, out, err);
+}
+
+bool tensor_hash_sample(const struct tensor *tensor, GChecksum *hash, ponder_error *err)
+{
+    float sample[SAMPLE_VALUES];
+    size_t all = tensor->rows * tensor->columns, n = MIN(all, SAMPLE_VALUES);
+    if (!tensor_read(tensor, (all - n) / 2, n, sample, err))
+        return false;
+    g_checksum_update(hash, (const guchar *)sample, (gssize)(n * sizeof *sample));
+    return true;
+}
+
+bool tensor_fail_not_finite(const struct tensor *tensor, ponder_error *err)
+{
+    return error_set(err, PONDER_ERROR_MODEL,
+                     "the tensor %s is damaged: it holds a value that is not finite", tensor->name);
 }

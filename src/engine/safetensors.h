@@ -20,10 +20,14 @@ struct tensor {
 
 /* Reads and checks the headers only. A file that was cut off is refused. */
 struct safetensors *safetensors_open(const char *folder, ponder_error *err);
+struct safetensors *safetensors_open_file(const char *path, ponder_error *err);
 void safetensors_close(struct safetensors *files);
 
 /* Changes when any of the files does. */
 const char *safetensors_stamp(const struct safetensors *files);
+
+/* A string from the metadata, or NULL. */
+const char *safetensors_metadata(const struct safetensors *files, const char *key);
 
 /* NULL if there is none of that name. */
 const struct tensor *safetensors_find(const struct safetensors *files, const char *name);
@@ -37,5 +41,15 @@ const struct tensor *safetensors_require(const struct safetensors *files, const 
 
 /* Reads one row of a required tensor as floats. Safe on several threads at once. */
 bool tensor_read_row(const struct tensor *tensor, size_t row, float *out, ponder_error *err);
+
+/* Likewise any `n` neighbouring values, counted over all of the rows. */
+bool tensor_read(const struct tensor *tensor, size_t first, size_t n, float *out,
+                 ponder_error *err);
+
+/* Adds a few values from the middle of a required tensor to a hash, the same in any type. */
+bool tensor_hash_sample(const struct tensor *tensor, GChecksum *hash, ponder_error *err);
+
+/* Says that the tensor holds an infinity or a NaN, and returns false. */
+bool tensor_fail_not_finite(const struct tensor *tensor, ponder_error *err);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine_safetensors, safetensors_close)

@@ -42,6 +42,14 @@ size_t tokens_in_common(const int32_t *a, size_t n_a, const int32_t *b, size_t n
     return n;
 }
 
+int tokens_compare(const int32_t *a, size_t n_a, const int32_t *b, size_t n_b)
+{
+    size_t shared = tokens_in_common(a, n_a, b, n_b);
+    if (shared < n_a && shared < n_b)
+        return a[shared] < b[shared] ? -1 : 1;
+    return (n_a > n_b) - (n_a < n_b);
+}
+
 static void *pair_key(int32_t left, int32_t right)
 {
     return GSIZE_TO_POINTER((size_t)left << 32 | (uint32_t)right);

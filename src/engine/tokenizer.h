@@ -25,6 +25,9 @@ size_t tokens_find(const GArray *tokens, int32_t token);
 /* How many tokens two lists share from their start. */
 size_t tokens_in_common(const int32_t *a, size_t n_a, const int32_t *b, size_t n_b);
 
+/* Orders two lists as a dictionary does, and returns as strcmp() does. */
+int tokens_compare(const int32_t *a, size_t n_a, const int32_t *b, size_t n_b);
+
 /* Appends the tokens of valid UTF-8. None of them is ever a control token. */
 void tokenizer_encode(const struct tokenizer *tokenizer, const char *text, GArray *tokens);
 

@@ -1,10 +1,12 @@
 #include "engine/weight_cache.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
@@ -16,7 +18,8 @@
 /* Raise it with any change to the layout or the rounding: older files are then made again. */
 #define FORMAT "ponder weights 1"
 #define FLOAT_BITS 32
-#define CHUNK_BYTES (8 << 20) /* converted and written at a time */
+#define CHUNK_BYTES (8 << 20)          /* converted and written at a time */
+#define MERGED_BYTES ((size_t)8 << 30) /* the most that copies with adapters take together */
 
 /* One matrix or table of floats. The file holds them in the order in which they were wanted. */
 struct entry {
@@ -31,6 +34,7 @@ struct entry {
 struct weight_cache {
     char *folder;
     struct safetensors *files;
+    struct weight_variant variant;
     GArray *entries;
     GHashTable *wanted;
     GChecksum *key;
@@ -51,6 +55,9 @@ struct conversion {
     const struct entry *entry;
     size_t first_unit;
     uint8_t *chunk;
+    adapter_factors *factors; /* one for each of the entry's tensors */
+    float *band;              /* in a transposed matrix, the columns that the chunk is made of */
+    size_t band_width;
     ponder_error *problems; /* one for each thread */
 };
 
@@ -101,6 +108,18 @@ struct weight_cache *weight_cache_new(const char *folder, ponder_error *err)
     return weights;
 }
 
+void weight_cache_vary(struct weight_cache *weights, struct weight_variant variant)
+{
+    weights->variant = variant;
+    if (variant.transposed)
+        add_to_key(weights, "transposed");
+    if (variant.adapter) {
+        add_to_key(weights, variant.adapter->folder);
+        add_to_key(weights, variant.adapter->fingerprint);
+        add_to_key(weights, safetensors_stamp(variant.adapter->files));
+    }
+}
+
 void weight_cache_free(struct weight_cache *weights)
 {
     if (!weights)
@@ -120,6 +139,11 @@ const struct safetensors *weight_cache_files(const struct weight_cache *weights)
     return weights->files;
 }
 
+static bool is_transposed(const struct weight_cache *weights, const struct entry *entry)
+{
+    return weights->variant.transposed && entry->matrix;
+}
+
 static void want(struct weight_cache *weights, struct entry entry, const struct weight_part *parts,
                  size_t n_parts)
 {
@@ -133,6 +157,11 @@ static void want(struct weight_cache *weights, struct entry entry, const struct 
         g_hash_table_add(weights->wanted, tensor->name);
         entry.rows += tensor->rows;
         add_to_key(weights, tensor->name);
+    }
+    if (is_transposed(weights, &entry)) {
+        size_t rows = entry.rows;
+        entry.rows = entry.columns;
+        entry.columns = rows;
     }
     g_checksum_update(weights->key, (const guchar *)&entry.bits, sizeof entry.bits);
     weights->narrowest = MIN(weights->narrowest, entry.bits);
@@ -164,15 +193,60 @@ bool weight_cache_wants(const struct weight_cache *weights, const char *name)
     return g_hash_table_contains(weights->wanted, name);
 }
 
+/* Finds which of an entry's tensors has `*row`, and makes that a row of the tensor. */
+static size_t find_part(const struct entry *entry, size_t *row)
+{
+    const struct tensor *const *tensors = (const struct tensor *const *)entry->tensors->pdata;
+    size_t part = 0;
+    for (; *row >= tensors[part]->rows; part++)
+        *row -= tensors[part]->rows;
+    return part;
+}
+
+static void read_band_row(void *data, size_t row, size_t thread)
+{
+    const struct conversion *c = data;
+    float *values = c->band + row * c->band_width;
+    const struct tensor *tensor = c->entry->tensors->pdata[find_part(c->entry, &row)];
+    tensor_read(tensor, row * tensor->columns + c->first_unit * PANEL_ROWS, c->band_width, values,
+                &c->problems[thread]);
+}
+
+static void add_adapter(const struct conversion *c, const adapter_factors *factors, size_t row,
+                        float *values)
+{
+    const struct adapter *adapter = c->weights->variant.adapter;
+    float b[ADAPTER_MAX_RANK];
+    for (size_t k = 0; k < adapter->rank; k++)
+        b[k] = factors->b[row * adapter->rank + k] * (float)adapter->scale;
+    pool_kernel(c->pool)->add_product(values, 0, 1, c->entry->columns, (struct view){b, 0, 1},
+                                      factors->a, c->entry->columns, adapter->rank);
+}
+
+/* Returns the tensor that the row is from, or starts in; NULL on a failure. */
+static const struct tensor *read_row(const struct conversion *c, size_t row, float *values,
+                                     ponder_error *err)
+{
+    if (c->band) {
+        for (size_t i = 0; i < c->entry->columns; i++)
+            values[i] = c->band[i * c->band_width + row - c->first_unit * PANEL_ROWS];
+        return c->entry->tensors->pdata[0];
+    }
+    size_t part = find_part(c->entry, &row);
+    const struct tensor *tensor = c->entry->tensors->pdata[part];
+    if (!tensor_read_row(tensor, row, values, err))
+        return NULL;
+    if (c->factors[part].a)
+        add_adapter(c, &c->factors[part], row, values);
+    return tensor;
+}
+
 static bool convert_row(const struct conversion *c, size_t row, uint8_t *unit, float *values,
                         ponder_error *err)
 {
     const struct entry *entry = c->entry;
-    const struct tensor *const *tensor = (const struct tensor *const *)entry->tensors->pdata;
-    size_t own_row = row;
-    for (; own_row >= (*tensor)->rows; tensor++)
-        own_row -= (*tensor)->rows;
-    if (!tensor_read_row(*tensor, own_row, values, err))
+    const struct tensor *tensor = read_row(c, row, values, err);
+    if (!tensor)
         return false;
 
     bool finite = true;
@@ -184,9 +258,7 @@ static bool convert_row(const struct conversion *c, size_t row, uint8_t *unit, f
         for (size_t i = 0; i < entry->columns; i++)
             finite &= isfinite(values[i]) != 0;
     }
-    return finite || error_set(err, PONDER_ERROR_MODEL,
-                               "the tensor %s is damaged: it holds a value that is not finite",
-                               (*tensor)->name);
+    return finite || tensor_fail_not_finite(tensor, err);
 }
 
 static void convert_unit(void *data, size_t task, size_t thread)
@@ -201,7 +273,18 @@ static void convert_unit(void *data, size_t task, size_t thread)
             return;
 }
 
-static bool convert_entry(struct conversion *c, int file, ponder_error *err)
+static void convert_chunk(struct conversion *c, size_t n_units)
+{
+    if (is_transposed(c->weights, c->entry)) {
+        c->band_width = MIN(n_units * PANEL_ROWS, c->entry->rows - c->first_unit * PANEL_ROWS);
+        c->band = g_new0(float, c->entry->columns * c->band_width);
+        pool_run(c->pool, c->entry->columns, read_band_row, c);
+    }
+    pool_run(c->pool, n_units, convert_unit, c);
+    g_clear_pointer(&c->band, g_free);
+}
+
+static bool convert_chunks(struct conversion *c, int file, ponder_error *err)
 {
     size_t unit = unit_bytes(c->entry), n_units = divide_up(c->entry->rows, unit_rows(c->entry));
     size_t per_chunk = divide_up(CHUNK_BYTES, unit);
@@ -210,7 +293,7 @@ static bool convert_entry(struct conversion *c, int file, ponder_error *err)
         bool is_last = c->first_unit + count == n_units;
         size_t bytes = is_last ? entry_bytes(c->entry) - c->first_unit * unit : count * unit;
         g_autofree uint8_t *chunk = c->chunk = g_malloc0(bytes);
-        pool_run(c->pool, count, convert_unit, c);
+        convert_chunk(c, count);
         for (size_t i = 0; i < pool_threads(c->pool); i++)
             if (c->problems[i].status)
                 return error_copy(err, &c->problems[i]);
@@ -221,6 +304,21 @@ static bool convert_entry(struct conversion *c, int file, ponder_error *err)
                         PONDER_UNIT_BYTES);
     }
     return true;
+}
+
+static bool convert_entry(struct conversion *c, int file, ponder_error *err)
+{
+    const struct adapter *adapter = c->weights->variant.adapter;
+    const GPtrArray *tensors = c->entry->tensors;
+    g_autofree adapter_factors *factors = c->factors = g_new0(adapter_factors, tensors->len);
+    bool ok = true;
+    for (guint i = 0; ok && adapter && i < tensors->len; i++)
+        ok = adapter_read(adapter, ((const struct tensor *)tensors->pdata[i])->name, &factors[i],
+                          err);
+    ok = ok && convert_chunks(c, file, err);
+    for (guint i = 0; i < tensors->len; i++)
+        adapter_factors_clear(&factors[i]);
+    return ok;
 }
 
 static bool convert(void *data, int file, ponder_error *err)
@@ -238,6 +336,26 @@ static bool convert(void *data, int file, ponder_error *err)
     return true;
 }
 
+static char *own_path(const struct weight_cache *weights)
+{
+    g_autofree char *suffix = g_strdup_printf("%dbit%s", weights->narrowest,
+                                              weights->variant.transposed ? "-transposed" : "");
+    return cache_model_path(weights->folder, suffix);
+}
+
+/* Adapters come and go, so the copies with them have a folder that is kept within a limit. */
+static char *merged_path(const struct weight_cache *weights)
+{
+    g_autofree char *folder = cache_folder("merged");
+    g_autofree char *both =
+        g_strjoin("\n", weights->folder, weights->variant.adapter->folder, NULL);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
+    char *path = g_strdup_printf("%s/%.24s-%dbit", folder, hash, weights->narrowest);
+    if (utimensat(AT_FDCWD, path, NULL, 0) != 0)
+        cache_keep_at_most(folder, MERGED_BYTES - MIN(MERGED_BYTES, weights->bytes));
+    return path;
+}
+
 bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
                        const ponder_progress *progress, const ponder_cancel *cancel,
                        ponder_error *err)
@@ -245,8 +363,7 @@ bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
     if (!weight_cache_check(weights, err))
         return false;
 
-    g_autofree char *path =
-        cache_model_path(weights->folder, weights->narrowest == 4 ? "4bit" : "8bit");
+    g_autofree char *path = weights->variant.adapter ? merged_path(weights) : own_path(weights);
     struct conversion conversion = {
         .weights = weights, .pool = pool, .progress = progress, .cancel = cancel};
     int file = cache_file_make(path, weight_cache_key(weights), weights->bytes, convert,

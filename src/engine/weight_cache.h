@@ -9,8 +9,8 @@
  */
 #pragma once
 
+#include "engine/adapter.h"
 #include "engine/matrix.h"
-#include "engine/safetensors.h"
 
 typedef struct weight_cache engine_weight_cache;
 
@@ -22,14 +22,23 @@ struct weight_part {
 
 struct weight_cache *weight_cache_new(const char *folder, ponder_error *err);
 
+/* Other weights than the files', kept in a cache file of their own. At most one may be set. */
+struct weight_variant {
+    const struct adapter *adapter; /* checked; it is added to each matrix before the rounding */
+    bool transposed;               /* every matrix is, for the backward pass */
+};
+
+/* Call it before asking for anything. The adapter is needed until the weights are loaded. */
+void weight_cache_vary(struct weight_cache *weights, struct weight_variant variant);
+
 /* Unmaps the weights. */
 void weight_cache_free(struct weight_cache *weights);
 
 /* The files, for a look at which tensors they have. */
 const struct safetensors *weight_cache_files(const struct weight_cache *weights);
 
-/* Asks for the parts, one above the other, as a matrix of 8 or 4 bits or as floats. The names are
- * copied. A part that is missing or of another shape makes weight_cache_load() fail. */
+/* Asks for the parts, one above the other, as a matrix of 4, 8 or 16 bits or as floats. The names
+ * are copied. A part that is missing or of another shape makes weight_cache_load() fail. */
 void weight_cache_want_matrix(struct weight_cache *weights, struct matrix *matrix, int bits,
                               size_t columns, const struct weight_part *parts, size_t n_parts);
 void weight_cache_want_floats(struct weight_cache *weights, const float **floats, size_t columns,

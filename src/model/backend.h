@@ -1,4 +1,5 @@
-/* What stands behind the model interface. Only src/model and the tests' scripted model see it. */
+/* What stands behind the model interface. Only back ends see it: those of src/model, the recorder
+ * of training data, and the tests' scripted model. */
 #pragma once
 
 #include "model/model.h"
@@ -20,11 +21,16 @@ struct ponder_model {
     char *identity;
     size_t context_tokens;
     size_t state_size;
+    char *weights_id;
+    bool is_tuned;
 };
 
 /* Takes over `self`, and copies the strings. */
 ponder_model *model_new(const struct backend *backend, void *self, const char *name,
                         const char *identity, size_t context_tokens);
+
+/* A model that stands in front of `inner`, with its name, identity, context and weights. */
+ponder_model *model_wrap(const struct backend *backend, void *self, const ponder_model *inner);
 
 /* Marks a reply as complete: makes its parts valid UTF-8 and joins them into its text. */
 void reply_finish(struct reply *reply);

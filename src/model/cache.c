@@ -315,6 +315,5 @@ ponder_model *cache_open(ponder_model *inner, const char *path, ponder_error *er
         cache_close(cache);
         return NULL;
     }
-    return model_new(&backend, cache, model_name(inner), model_identity(inner),
-                     model_context_tokens(inner));
+    return model_wrap(&backend, cache, inner);
 }

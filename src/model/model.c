@@ -9,7 +9,17 @@ ponder_model *model_new(const struct backend *backend, void *self, const char *n
                         const char *identity, size_t context_tokens)
 {
     ponder_model *model = g_new(ponder_model, 1);
-    *model = (ponder_model){backend, self, g_strdup(name), g_strdup(identity), context_tokens, 0};
+    *model = (ponder_model){backend, self, g_strdup(name), g_strdup(identity),
+                            .context_tokens = context_tokens};
+    return model;
+}
+
+ponder_model *model_wrap(const struct backend *backend, void *self, const ponder_model *inner)
+{
+    ponder_model *model =
+        model_new(backend, self, inner->name, inner->identity, inner->context_tokens);
+    model->weights_id = g_strdup(inner->weights_id);
+    model->is_tuned = inner->is_tuned;
     return model;
 }
 
@@ -20,6 +30,7 @@ void ponder_model_close(ponder_model *model)
     model->backend->close(model->self);
     g_free(model->name);
     g_free(model->identity);
+    g_free(model->weights_id);
     g_free(model);
 }
 
@@ -117,4 +128,14 @@ const char *model_name(const ponder_model *model)
 const char *model_identity(const ponder_model *model)
 {
     return model->identity;
+}
+
+const char *model_weights_id(const ponder_model *model)
+{
+    return model->weights_id;
+}
+
+bool model_is_tuned(const ponder_model *model)
+{
+    return model->is_tuned;
 }

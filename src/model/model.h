@@ -105,3 +105,10 @@ const char *model_name(const ponder_model *model);
 /* Changes whenever the same request could get another reply: with the weights, their width or
  * the server's model. It holds no secret. */
 const char *model_identity(const ponder_model *model);
+
+/* Tells one set of weights, with its adapter, from another: the same on any machine and at any
+ * width. NULL for a server. */
+const char *model_weights_id(const ponder_model *model);
+
+/* Whether it was opened with an adapter. */
+bool model_is_tuned(const ponder_model *model);

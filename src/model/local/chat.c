@@ -215,6 +215,21 @@ size_t chat_encode(const struct chat *chat, const struct message *messages, size
     return fixed;
 }
 
+void chat_encode_reply(const struct chat *chat, const char *text, GArray *tokens)
+{
+    g_autofree char *body = g_strdup(text);
+    tokenizer_encode(chat->tokenizer, chat->trims ? g_strstrip(body) : body, tokens);
+    add_control(chat, chat->format->close, tokens);
+}
+
+size_t chat_fewest_tokens(const struct chat *chat, const struct message *messages, size_t n)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < n; i++)
+        bytes += strlen(messages[i].text);
+    return bytes / tokenizer_longest(chat->tokenizer);
+}
+
 int32_t chat_end_token(const struct chat *chat)
 {
     return tokenizer_control(chat->tokenizer, chat->format->close);

@@ -16,6 +16,13 @@ void chat_free(struct chat *chat);
 size_t chat_encode(const struct chat *chat, const struct message *messages, size_t n,
                    size_t n_fixed, GArray *tokens);
 
+/* Appends the rest of that turn, as a model that wrote `text` and then stopped would have. */
+void chat_encode_reply(const struct chat *chat, const char *text, GArray *tokens);
+
+/* No such messages have fewer tokens than this, which spares encoding some that are far too long.
+ */
+size_t chat_fewest_tokens(const struct chat *chat, const struct message *messages, size_t n);
+
 /* The token that ends a turn. */
 int32_t chat_end_token(const struct chat *chat);
 

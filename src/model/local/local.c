@@ -3,13 +3,14 @@
 
 #include "base/error.h"
 #include "model/backend.h"
+#include "model/local/files.h"
 #include "model/local/states.h"
 
 #define DEFAULT_KV_BYTES ((size_t)2 << 30)
 #define PREFIX_DISK_BYTES ((size_t)1 << 30)
 #define MIN_PAGES 2
 
-void local_free(struct local *local)
+static void local_free(struct local *local)
 {
     if (!local)
         return;
@@ -24,24 +25,17 @@ void local_free(struct local *local)
     g_free(local);
 }
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(model_local, local_free)
+
 static void local_close(void *self)
 {
     local_free(self);
 }
 
-/* No text can have fewer tokens than this, which spares encoding one that is far too long. */
-static size_t fewest_tokens(const struct local *local, const struct message *messages, size_t n)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < n; i++)
-        bytes += strlen(messages[i].text);
-    return bytes / tokenizer_longest(local->tokenizer);
-}
-
 static size_t local_count_tokens(void *self, const struct message *messages, size_t n)
 {
     const struct local *local = self;
-    size_t fewest = fewest_tokens(local, messages, n);
+    size_t fewest = chat_fewest_tokens(local->chat, messages, n);
     if (fewest > local->config.context)
         return fewest;
     g_autoptr(GArray) tokens = tokens_new();
@@ -52,7 +46,7 @@ static size_t local_count_tokens(void *self, const struct message *messages, siz
 static bool assign(struct local *local, const struct request *request, struct reply *reply,
                    struct assignment *assignment, ponder_error *err)
 {
-    size_t fewest = fewest_tokens(local, request->messages, request->n_messages);
+    size_t fewest = chat_fewest_tokens(local->chat, request->messages, request->n_messages);
     if (fewest > local->config.context)
         return error_set(err, PONDER_ERROR_CONTEXT,
                          "a prompt of over %zu tokens does not fit the model's context of %zu",
@@ -96,18 +90,6 @@ struct local *local_of(const ponder_model *model)
     return model->backend == &LOCAL ? model->self : NULL;
 }
 
-struct local *local_new(const char *folder, ponder_error *err)
-{
-    g_autoptr(model_local) local = g_new0(struct local, 1);
-    if (!config_read(&local->config, folder, err))
-        return NULL;
-    local->tokenizer = tokenizer_open(folder, local->config.vocabulary, err);
-    if (!local->tokenizer)
-        return NULL;
-    local->chat = chat_open(folder, local->tokenizer, err);
-    return local->chat ? g_steal_pointer(&local) : NULL;
-}
-
 static void list_vocabulary(struct local *local)
 {
     struct vocabulary *v = &local->vocabulary;
@@ -126,7 +108,7 @@ static void list_vocabulary(struct local *local)
             g_array_append_val(v->banned, token);
 }
 
-static bool start_engine(struct local *local, const char *folder,
+static bool start_engine(struct local *local, const struct local_files *files,
                          const ponder_model_options *options, ponder_error *err)
 {
     struct scheduler_parts *parts = &local->parts;
@@ -144,7 +126,8 @@ static bool start_engine(struct local *local, const char *folder,
     parts->pool = pool_new(options->threads, err);
     if (!parts->pool)
         return false;
-    parts->transformer = transformer_open(folder, &local->config, parts->pool, options, err);
+    parts->transformer = transformer_open(hub_folder(files->repo), &local->config, files->adapter,
+                                          parts->pool, options, err);
     if (!parts->transformer)
         return false;
     parts->cache = kv_cache_new(page_bytes, n_pages, err);
@@ -158,16 +141,36 @@ static bool start_engine(struct local *local, const char *folder,
     return true;
 }
 
-ponder_model *local_start(struct local *taken, const char *folder, const char *name,
-                          const ponder_model_options *options, ponder_error *err)
+/* An adapter is part of a model's name, and of what its weights are. */
+static ponder_model *as_model(struct local *local, const struct local_files *files,
+                              const char *identity)
 {
-    g_autoptr(model_local) local = taken;
-    if (options->bits != 8 && options->bits != 4) {
-        error_set(err, PONDER_ERROR_INPUT, "--bits must be 8 or 4, not %d", options->bits);
+    const struct adapter *adapter = files->adapter;
+    g_autofree char *adapter_name = adapter ? g_path_get_basename(adapter->name) : NULL;
+    g_autofree char *name = g_strjoin("+", files->name, adapter_name, NULL);
+    ponder_model *model = model_new(&LOCAL, local, name, identity, local->parts.context);
+    model->state_size = states_size(&local->config);
+    model->weights_id =
+        g_strjoin("+", files->fingerprint, adapter ? adapter->fingerprint : NULL, NULL);
+    model->is_tuned = adapter != NULL;
+    return model;
+}
+
+ponder_model *local_open(const ponder_model_options *options, ponder_error *err)
+{
+    if (options->bits != 16 && options->bits != 8 && options->bits != 4) {
+        error_set(err, PONDER_ERROR_INPUT, "--bits must be 16, 8 or 4, not %d", options->bits);
         return NULL;
     }
-    if (!start_engine(local, folder, options, err)) {
-        error_prefix(err, "%s", name);
+    g_autoptr(local_files) files = local_files_open(options, err);
+    if (!files || !local_files_fetch_weights(files, err))
+        return NULL;
+    g_autoptr(model_local) local = g_new0(struct local, 1);
+    local->config = files->config;
+    local->tokenizer = g_steal_pointer(&files->tokenizer);
+    local->chat = g_steal_pointer(&files->chat);
+    if (!start_engine(local, files, options, err)) {
+        error_prefix(err, "%s", files->name);
         return NULL;
     }
 
@@ -176,11 +179,7 @@ ponder_model *local_start(struct local *taken, const char *folder, const char *n
     chat_encode(local->chat, &(struct message){ROLE_USER, " Is 12 + 345 = 357?\n"}, 1, 0, sample);
     g_autofree char *format = g_compute_checksum_for_data(
         G_CHECKSUM_SHA256, (const guchar *)sample->data, sample->len * sizeof(int32_t));
-    size_t context = local->parts.context;
-    g_autofree char *identity =
-        g_strdup_printf("engine %.32s %.16s %zu", local->parts.disk.identity, format, context);
-    size_t state_size = states_size(&local->config);
-    ponder_model *model = model_new(&LOCAL, g_steal_pointer(&local), name, identity, context);
-    model->state_size = state_size;
-    return model;
+    g_autofree char *identity = g_strdup_printf(
+        "engine %.32s %.16s %zu", local->parts.disk.identity, format, local->parts.context);
+    return as_model(g_steal_pointer(&local), files, identity);
 }
