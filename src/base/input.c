@@ -439,6 +439,22 @@ bool input_is_hidden(const char *relative_path)
     return false;
 }
 
+bool input_line(input *in, size_t max_bytes, char **line, ponder_error *err)
+{
+    const struct window *window = input_window(in);
+    while (!memchr(window->text, '\n', window->length) && !window->at_end) {
+        if (window->length > max_bytes)
+            return input_fail(in, window->line, err, "a line is longer than %zu MB",
+                              max_bytes >> 20);
+        if (!input_fill(in, MIN(2 * window->length, max_bytes) + 1, err))
+            return false;
+    }
+    size_t length = strcspn(window->text, "\n");
+    *line = window->length > 0 ? g_strndup(window->text, length) : NULL;
+    input_consume(in, MIN(length + 1, window->length));
+    return true;
+}
+
 bool input_fail(const input *in, size_t line, ponder_error *err, const char *format, ...)
 {
     va_list args;

@@ -59,6 +59,10 @@ bool input_fill(input *in, size_t length, ponder_error *err);
 /* Drops `length` bytes from the front of the window. */
 void input_consume(input *in, size_t length);
 
+/* Consumes the next line and sets `*line` to a copy without its end, or to NULL at the end of the
+ * text. Fails if it is much longer than `max_bytes`. */
+bool input_line(input *in, size_t max_bytes, char **line, ponder_error *err);
+
 /* Fills `err` with "<member>, line <n>: <message>" and returns false. */
 bool input_fail(const input *in, size_t line, ponder_error *err, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

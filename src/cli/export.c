@@ -1,4 +1,4 @@
-/* `ponder export sft|dpo` */
+/* `ponder export sft|dpo|summaries` */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -121,11 +121,26 @@ static int export_dpo(struct cli *cli, int argc, char **argv)
     return run_export(cli, &DPO, argc, argv);
 }
 
+static int export_summaries(struct cli *cli, int argc, char **argv)
+{
+    static const struct export SUMMARIES = {
+        .usage = "export summaries RESULTS... [--out FILE]",
+        .summary =
+            "Writes the summaries of opinions in the --out of `ponder curate`, as prompts and\n"
+            "completions on which to train an aggregator.",
+        .records = "questions of opinion",
+        .if_none = "no model wrote a summary that covers most of its viewpoints",
+        .run = ponder_export_summaries,
+    };
+    return run_export(cli, &SUMMARIES, argc, argv);
+}
+
 int command_export(struct cli *cli, int argc, char **argv)
 {
     static const struct cli_action actions[] = {
         {"sft", export_sft, "Write the rounds of trajectories, to tune a model on"},
         {"dpo", export_dpo, "Write pairs of a better and a worse solution"},
+        {"summaries", export_summaries, "Write summaries of opinions, to tune an aggregator on"},
         {0},
     };
     return cli_run_action(cli, actions, argc, argv);

@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 #include "base/records.h"
+#include "base/sheet.h"
 #include "base/text.h"
+#include "knowledge/curated.h"
 #include "knowledge/ingest.h"
 
 /* A record's text is one passage, as its corpus meant it, unless it is longer than this. */
@@ -13,7 +15,7 @@
 #define LEADING_GAPS 100
 #define UNUSED_COLUMNS_NOTED 20
 
-enum { QUESTION, ANSWER, TITLE, TEXT, CONTENTS, ID, URL, PARAGRAPHS, ORIGIN, PART, DETAILS };
+enum { QUESTION, ANSWER, TITLE, TEXT, CONTENTS, ID, URL, PARAGRAPHS, ORIGIN, PART, DETAILS, HELD };
 
 static const char *const columns[] = {
     "question|q|questions|query|问题|問題|提问|问|标准问题|質問|вопрос|вопросы",
@@ -27,6 +29,7 @@ static const char *const columns[] = {
     "added_from",
     "part",
     "details",
+    CURATED_HELD_COLUMN,
     NULL,
 };
 
@@ -276,6 +279,46 @@ static bool read_exported(struct table *table, ponder_error *err)
     return ingest_put(table->ingest, entry, err);
 }
 
+static json_t *reviewed_details(const json_t *row)
+{
+    json_t *details = json_pack("{sb}", "corrected", true);
+    gint64 frequency = 0;
+    const char *digits = json_get_string(row, "frequency");
+    if (digits && g_ascii_string_to_signed(digits, 10, 0, G_MAXINT64, &frequency, NULL))
+        json_object_set_new(details, "frequency", json_integer(frequency));
+    const char *cell = json_get_string(row, "spellings");
+    g_auto(GStrv) lines = g_strsplit(cell ? sheet_text_of(cell) : "", "\n", -1);
+    json_t *spellings = json_array();
+    for (char **line = lines; *line; line++)
+        if (*g_strstrip(*line))
+            json_array_append_new(spellings, json_string(*line));
+    json_object_set_new(details, "spellings", spellings);
+    return details;
+}
+
+/* A question that `curate` held. Most of them are still without an answer, which needs no note. */
+static bool read_reviewed(struct table *table, ponder_error *err)
+{
+    static const char *const errors[] = {"#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#ERROR!", NULL};
+    const char *question = filled(table, QUESTION), *answer = filled(table, ANSWER);
+    if (!answer) {
+        table->ingest->changes->skipped++;
+        return true;
+    }
+    if (!question)
+        return skip_row(table, "it has no question");
+    if (g_strv_contains(errors, answer) || g_strv_contains(errors, question))
+        return records_fail(table->reader, err,
+                            "the spreadsheet took a cell for a formula; type it again with an "
+                            "apostrophe in front");
+    g_autoptr(json_t) details = reviewed_details(records_object(table->reader));
+    struct entry entry = {.kind = PONDER_PAIRS,
+                          .title = sheet_text_of(question),
+                          .text = sheet_text_of(answer),
+                          .details = details};
+    return ingest_put(table->ingest, entry, err);
+}
+
 static bool fail_layout(const struct table *table, ponder_error *err)
 {
     g_autoptr(GString) keys = g_string_new(NULL);
@@ -298,6 +341,8 @@ static bool read_record(struct table *table, ponder_error *err)
     bool has_title = records_value(reader, TITLE), has_text = records_value(reader, TEXT);
     if (filled(table, ORIGIN))
         return read_exported(table, err);
+    if (records_value(reader, HELD))
+        return read_reviewed(table, err);
     if (json_is_array(records_value(reader, PARAGRAPHS)) && !has_text)
         return read_paragraphs(table, err);
     /* A table may hold both kinds, each with the other's cells empty. */

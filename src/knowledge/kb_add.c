@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "knowledge/curated.h"
 #include "knowledge/ingest.h"
 #include "knowledge/kb.h"
 #include "knowledge/opensearch.h"
@@ -52,8 +53,9 @@ bool ponder_kb_remove(const char *target, const char *source, uint64_t *files_re
     if (!*source)
         return error_set(err, PONDER_ERROR_INPUT, "name the file or folder to remove");
     uint64_t removed = 0;
-    g_autofree char *origin =
-        g_str_has_prefix(source, "stdin:") ? g_strdup(source) : ingest_origin(source);
+    bool is_no_path = g_str_has_prefix(source, "stdin:") ||
+                      (strcmp(source, CURATED_ORIGIN) == 0 && access(source, F_OK) != 0);
+    g_autofree char *origin = is_no_path ? g_strdup(source) : ingest_origin(source);
     if (!(is_url(target) ? opensearch_remove : kb_remove)(target, origin, &removed, cancel, err))
         return false;
     if (files_removed)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "knowledge/curated.h"
 #include "knowledge/indexer.h"
 #include "knowledge/kb.h"
 
@@ -131,7 +132,7 @@ static bool writer_prune(struct sink *sink, const char *folder, GHashTable *kept
 static bool writer_commit(struct sink *sink, ponder_error *err)
 {
     writer *self = (writer *)sink;
-    return indexer_flush(self->index, err) &&
+    return curated_give_way(sink, err) && indexer_flush(self->index, err) &&
            vectors_update(self->base, self->embed, &self->encoder, err) &&
            db_commit(self->base, err);
 }
@@ -165,6 +166,11 @@ struct sink *kb_sink_open(const char *path, const ponder_kb_add_options *options
     self->encoder =
         (struct encoder_request){open, options->encoder, options->progress, options->cancel};
     return &self->sink;
+}
+
+db *kb_sink_base(struct sink *sink)
+{
+    return ((writer *)sink)->base;
 }
 
 bool kb_remove(const char *path, const char *source, uint64_t *removed, const ponder_cancel *cancel,
