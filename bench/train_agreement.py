@@ -26,15 +26,14 @@ from safetensors.torch import load_file
 from transformers import PreTrainedTokenizerFast
 
 STEPS, BATCH, REPLIES, REPLY_TOKENS = 50, 2, 10, 32
-DIALOGUES = probe.ROOT / "tests/data/train/dialogues.jsonl"
 
 
 def short_rows(data: Path, count: int) -> list[Any]:
     """Questions of HotpotQA's training set, each with the pages that it needs and its answer."""
     rows = []
-    for line in (data / "hotpotqa_train.jsonl").read_text().splitlines()[:count]:
+    for line in (data / "qa/hotpotqa_train_questions.jsonl").read_text().splitlines()[:count]:
         item = json.loads(line)
-        titles = " and ".join(dict.fromkeys(item["supporting_facts"]["title"]))
+        titles = " and ".join(item["gold_titles"])
         rows.append(
             {
                 "prompt": [{"role": "user", "content": item["question"]}],
@@ -88,7 +87,7 @@ def check_families(scratch: Path) -> bool:
     for family in ("llama3", "qwen2", "qwen3"):
         tiny = [probe.BUILD / "tests/engine_probe", "--tiny", family, scratch / family]
         subprocess.run([str(word) for word in tiny], check=True)
-        agrees &= check_gradients(family, scratch / family, DIALOGUES, scratch)
+        agrees &= check_gradients(family, scratch / family, common.DIALOGUES, scratch)
     return agrees
 
 

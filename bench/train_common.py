@@ -11,6 +11,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
 MODULES = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
+DIALOGUES = probe.ROOT / "tests/data/train/dialogues.jsonl"
 
 
 def run_json(*command: object) -> Any:

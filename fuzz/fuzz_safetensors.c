@@ -14,7 +14,8 @@ static void read_tensors(const struct safetensors *files)
         if (!t->rows || !safetensors_require(files, t->name, t->rows, t->columns, NULL))
             continue;
         g_autofree float *row = g_new(float, t->columns);
-        if (!tensor_read_row(t, t->rows - 1, row, NULL))
+        g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+        if (!tensor_read_row(t, t->rows - 1, row, NULL) || !tensor_hash_sample(t, hash, NULL))
             abort();
     }
 }

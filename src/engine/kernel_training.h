@@ -1,6 +1,8 @@
 /* The kernels that training adds: products of floats, and the backward passes. It is a part of
  * kernel_body.h. */
 
+#define PREFETCH_STEPS 16
+
 /* `width` is the constant STRIP * LANES for every strip but a short last one. */
 INLINE void add_product_tile(float *out, size_t out_stride, int n, size_t width, struct view a,
                              const float *b, size_t b_stride, size_t depth)
@@ -15,6 +17,11 @@ INLINE void add_product_tile(float *out, size_t out_stride, int n, size_t width,
             sums[r][v] = load_some(out + r * out_stride + v * LANES, left[v], 0);
     }
     for (size_t k = 0; k < depth; k++, a.values += a.column_step, b += b_stride) {
+        /* Rows that lie far apart are beyond the processor's own prefetcher. */
+        __builtin_prefetch(a.values + PREFETCH_STEPS * a.column_step);
+        UNROLL
+        for (int ahead = STRIP * LANES; ahead < 2 * STRIP * LANES; ahead += 16)
+            __builtin_prefetch(b + ahead);
         vec columns[STRIP];
         UNROLL
         for (int v = 0; v < STRIP; v++)

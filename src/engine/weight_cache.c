@@ -1,7 +1,6 @@
 #include "engine/weight_cache.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -312,7 +311,7 @@ static bool convert_entry(struct conversion *c, int file, ponder_error *err)
     const GPtrArray *tensors = c->entry->tensors;
     g_autofree adapter_factors *factors = c->factors = g_new0(adapter_factors, tensors->len);
     bool ok = true;
-    for (guint i = 0; ok && adapter && i < tensors->len; i++)
+    for (guint i = 0; ok && adapter && c->entry->matrix && i < tensors->len; i++)
         ok = adapter_read(adapter, ((const struct tensor *)tensors->pdata[i])->name, &factors[i],
                           err);
     ok = ok && convert_chunks(c, file, err);
@@ -350,10 +349,14 @@ static char *merged_path(const struct weight_cache *weights)
     g_autofree char *both =
         g_strjoin("\n", weights->folder, weights->variant.adapter->folder, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
-    char *path = g_strdup_printf("%s/%.24s-%dbit", folder, hash, weights->narrowest);
-    if (utimensat(AT_FDCWD, path, NULL, 0) != 0)
-        cache_keep_at_most(folder, MERGED_BYTES - MIN(MERGED_BYTES, weights->bytes));
-    return path;
+    return g_strdup_printf("%s/%.24s-%dbit", folder, hash, weights->narrowest);
+}
+
+static void trim_merged(const struct weight_cache *weights, int file)
+{
+    g_autofree char *folder = cache_folder("merged");
+    futimens(file, NULL);
+    cache_keep_at_most(folder, MAX(MERGED_BYTES, CACHE_HEADER_BYTES + weights->bytes));
 }
 
 bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
@@ -370,6 +373,8 @@ bool weight_cache_load(struct weight_cache *weights, struct pool *pool,
                                &conversion, cancel, err);
     if (file < 0)
         return false;
+    if (weights->variant.adapter)
+        trim_merged(weights, file);
     void *mapping = mmap(NULL, CACHE_HEADER_BYTES + weights->bytes, PROT_READ, MAP_SHARED, file, 0);
     if (mapping == MAP_FAILED)
         error_set(err, PONDER_ERROR_MODEL, "cannot map %s: %s", path, g_strerror(errno));

@@ -7,7 +7,9 @@
 #include "base/records.h"
 
 /* Rows that merely open alike, say with "Hello", must not make one huge step. */
-#define MOST_INFERRED_EXAMPLES 32
+#define MOST_INFERRED_EXAMPLES 16
+/* Of all the examples together: 2 GB. */
+#define MOST_TOKENS ((size_t)1 << 29)
 
 enum { MESSAGES, PROMPT, COMPLETION, GROUP, TOOLS };
 static const char *const COLUMNS[] = {"messages", "prompt", "completion", "group", "tools", NULL};
@@ -17,9 +19,8 @@ struct draft {
     struct example example;
     size_t n_history; /* the tokens of the messages before it */
     size_t index;     /* in the file */
-    size_t row;       /* the index of its row's first example */
-    size_t dialogue;  /* likewise of its dialogue's */
-    bool is_named;    /* its row has a group */
+    size_t dialogue;  /* the index of one of its examples */
+    bool may_join;    /* it is alone in its row, and that has no group */
 };
 
 struct reading {
@@ -28,6 +29,7 @@ struct reading {
     records *reader;
     struct sft_data *data;
     GArray *drafts;
+    size_t n_tokens;
     GHashTable *groups; /* a name to its dialogue */
 
     /* The row under way. */
@@ -197,17 +199,19 @@ static bool add_row(struct reading *r, ponder_error *err)
     }
 
     const char *group = records_text(r->reader, GROUP);
+    bool is_named = group && *group;
     for (guint i = 0; i < r->taught->len; i++) {
         struct draft draft =
             i + 1 < r->taught->len ? encode(r, g_array_index(r->taught, guint, i)) : last;
         draft.index = r->drafts->len;
-        draft.row = row;
-        draft.is_named = group && *group;
-        draft.dialogue = draft.is_named ? named_dialogue(r, group, row) : row;
+        draft.dialogue = is_named ? named_dialogue(r, group, row) : row;
+        draft.may_join = !is_named && r->taught->len == 1;
+        r->n_tokens += draft.example.n;
         r->data->longest = MAX(r->data->longest, draft.example.n);
         g_array_append_val(r->drafts, draft);
     }
-    return true;
+    return r->n_tokens <= MOST_TOKENS ||
+           records_fail(r->reader, err, "the examples have over %zu tokens in all", MOST_TOKENS);
 }
 
 /* ---- Dialogues ---- */
@@ -231,27 +235,23 @@ static int by_dialogue(const void *first, const void *second)
                                       : compare_sizes(a->index, b->index);
 }
 
-/* A row with no group joins the dialogue of a row whose whole prompt its own starts with. */
+/* A lone example joins the dialogue of one whose whole prompt its own starts with. */
 static void infer_dialogues(GArray *list)
 {
     g_array_sort(list, by_history);
     struct draft *drafts = (struct draft *)(void *)list->data;
-    g_autofree size_t *of_row = g_new0(size_t, list->len);
     const struct draft *root = NULL;
     size_t n_joined = 0;
     for (struct draft *d = drafts; d < drafts + list->len; d++) {
-        if (d->is_named)
+        if (!d->may_join)
             continue;
-        if (d->index == d->row) {
-            if (!root || ++n_joined == MOST_INFERRED_EXAMPLES ||
-                tokens_in_common(root->example.tokens, root->n_history, d->example.tokens,
-                                 d->n_history) < root->n_history) {
-                root = d;
-                n_joined = 0;
-            }
-            of_row[d->row] = root->row;
+        if (!root || ++n_joined == MOST_INFERRED_EXAMPLES ||
+            tokens_in_common(root->example.tokens, root->n_history, d->example.tokens,
+                             d->n_history) < root->n_history) {
+            root = d;
+            n_joined = 0;
         }
-        d->dialogue = of_row[d->row];
+        d->dialogue = root->index;
     }
 }
 
@@ -307,9 +307,9 @@ struct sft_data *sft_read(const char *path, const struct local_files *files,
     g_autoptr(GArray) messages = g_array_new(FALSE, FALSE, sizeof(struct message));
     g_autoptr(GArray) taught = g_array_new(FALSE, FALSE, sizeof(guint));
     g_array_set_clear_func(messages, message_clear);
-    bool ok =
-        read_rows(&(struct reading){files, options, reader, data, drafts, groups, messages, taught},
-                  path, err);
+    bool ok = read_rows(
+        &(struct reading){files, options, reader, data, drafts, 0, groups, messages, taught}, path,
+        err);
     if (ok)
         infer_dialogues(drafts);
     gather_dialogues(data, drafts);

@@ -206,6 +206,14 @@ static void report(const training *t)
                     PONDER_UNIT_ITEMS);
 }
 
+/* A step can be long, and a bar is drawn only when it is reported to. */
+static void report_within_step(void *data, const char *task, uint64_t done, uint64_t total,
+                               ponder_unit unit)
+{
+    (void)task, (void)done, (void)total, (void)unit;
+    report(data);
+}
+
 static bool take_step(training *t, ponder_error *err)
 {
     double started = clock_seconds();
@@ -213,6 +221,7 @@ static bool take_step(training *t, ponder_error *err)
     g_autoptr(GArray) examples = train_plan_batch(&t->plan, step);
     struct lesson lesson = lesson_of(t, examples);
     lesson.wants_gradients = true;
+    lesson.progress = &(ponder_progress){report_within_step, t};
     struct tally tally;
     if (!learner_run(t->learner, &lesson, &tally, err))
         return false;
@@ -249,7 +258,9 @@ static bool train(training *t, ponder_error *err)
     if (!start_engine(t, err))
         return false;
     ponder_error problem = {0};
-    if (take_steps(t, &problem))
+    bool is_done = take_steps(t, &problem);
+    g_clear_pointer(&t->learner, learner_close);
+    if (is_done)
         return train_folder_finish(t->folder, t->lora, t->files, err);
     if (problem.status == PONDER_ERROR_CANCELLED &&
         train_folder_steps(t->folder) > t->saved_steps && !save(t, err))

@@ -81,7 +81,7 @@ static bool check_settings(const struct train_folder *folder, json_t *settings, 
     return true;
 }
 
-static bool find_record(struct train_folder *folder, json_t *settings, ponder_error *err)
+static bool find_record(struct train_folder *folder, ponder_error *err)
 {
     folder->is_finished = has_file(folder, ADAPTER_WEIGHTS);
     if (folder->is_finished)
@@ -96,7 +96,6 @@ static bool find_record(struct train_folder *folder, json_t *settings, ponder_er
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (has_file(folder, names[i]))
             return fail_as_foreign(folder, names[i], err);
-    folder->record = json_pack("{sO s[] s[]}", "settings", settings, "losses", "validation");
     return true;
 }
 
@@ -112,8 +111,14 @@ struct train_folder *train_folder_open(const char *path, json_t *settings, ponde
 {
     g_autoptr(train_folder) folder = g_new(struct train_folder, 1);
     *folder = (struct train_folder){g_strdup(path), .lock = -1};
-    if (!lock(folder, err) || !find_record(folder, settings, err) ||
-        !check_settings(folder, settings, err))
+    if (!lock(folder, err) || !find_record(folder, err))
+        return NULL;
+    /* A run that took no step has nothing to lose. */
+    if (!folder->is_finished && train_folder_steps(folder) == 0) {
+        json_decref(folder->record);
+        folder->record = json_pack("{sO s[] s[]}", "settings", settings, "losses", "validation");
+    }
+    if (!check_settings(folder, settings, err))
         return NULL;
     if (folder->is_finished)
         remove_checkpoint(folder);

@@ -51,3 +51,31 @@ void learning_clear(learning *it)
     sft_free(it->data);
     local_files_close(it->files);
 }
+
+char *train_fixture(void **state, const char *name)
+{
+    g_autofree char *source = g_build_filename(TRAIN_FIXTURES, name, NULL);
+    char *folder = scratch_path(state, name);
+    assert_int_equal(g_mkdir_with_parents(folder, 0700), 0);
+    g_autoptr(GDir) listing = g_dir_open(source, 0, NULL);
+    for (const char *file; (file = g_dir_read_name(listing));) {
+        g_autofree char *from = g_build_filename(source, file, NULL), *bytes = NULL;
+        g_autofree char *to = g_build_filename(folder, file, NULL);
+        gsize n;
+        assert_true(g_file_get_contents(from, &bytes, &n, NULL) &&
+                    g_file_set_contents(to, bytes, (gssize)n, NULL));
+    }
+    return folder;
+}
+
+void patch_file(const char *folder, const char *name, const char *from, const char *to)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL), *bytes = NULL;
+    gsize n;
+    assert_true(g_file_get_contents(path, &bytes, &n, NULL));
+    char *found = memmem(bytes, n, from, strlen(from));
+    assert_non_null(found);
+    for (; *to; to++)
+        *found++ = *to;
+    assert_true(g_file_set_contents(path, bytes, (gssize)n, NULL));
+}

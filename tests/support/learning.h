@@ -3,6 +3,9 @@
 
 #include "teach/sft_read.h"
 
+#define TRAIN_FIXTURES TESTS_DIR "/data/train"
+#define DIALOGUES TRAIN_FIXTURES "/dialogues.jsonl"
+
 typedef struct {
     struct local_files *files;
     struct sft_data *data;
@@ -21,5 +24,11 @@ void learning_start(learning *it, const ponder_model_options *model, size_t tape
 struct tally learning_run(learning *it, size_t first, size_t n, bool wants_gradients);
 
 void learning_clear(learning *it);
+
+/* Copies the files of a folder under TRAIN_FIXTURES to the scratch folder, and returns the path. */
+char *train_fixture(void **state, const char *name);
+
+/* Replaces the first `from` in a file, which may be binary, by `to`, of the same length. */
+void patch_file(const char *folder, const char *name, const char *from, const char *to);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(learning, learning_clear)

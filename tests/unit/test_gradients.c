@@ -6,7 +6,6 @@
 #include "support/learning.h"
 #include "support/tiny_model.h"
 
-#define DATA TESTS_DIR "/data/train/dialogues.jsonl"
 #define AMPLE_TAPE ((size_t)1 << 26)
 
 static const char *const FAMILIES[] = {"llama3", "qwen2", "qwen3"};
@@ -14,7 +13,7 @@ static const char *const FAMILIES[] = {"llama3", "qwen2", "qwen3"};
 static learning start(const char *folder, int bits, int threads, size_t tape_bytes)
 {
     ponder_model_options options = {.name = folder, .bits = bits, .threads = threads};
-    learning it = learning_read(&options, DATA);
+    learning it = learning_read(&options, DIALOGUES);
     learning_start(&it, &options, tape_bytes);
     return it;
 }
