@@ -37,7 +37,9 @@ def short_rows(data: Path, count: int) -> list[Any]:
         rows.append(
             {
                 "prompt": [{"role": "user", "content": item["question"]}],
-                "completion": [{"role": "assistant", "content": f"Read {titles}: {item['answer']}"}],
+                "completion": [
+                    {"role": "assistant", "content": f"Read {titles}: {item['answer']}"}
+                ],
             }
         )
     return rows

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Write tests/data/train/peft: an adapter that PEFT saved, and the logits that it gives there.
 
-    pip install torch transformers peft
-    train_fixtures.py
+pip install torch transformers peft
+train_fixtures.py
 """
 
 import json
