@@ -121,12 +121,34 @@ static bool check_dot_bytes(const struct kernel *kernel)
     return same(ours, theirs, sizeof ours);
 }
 
+/* Against plain loops, at sizes that fill no tile. */
+static bool check_float_products(const struct kernel *kernel)
+{
+    enum { ROWS = 11, INNER = 37, WIDTH = 45 };
+    float a[ROWS * INNER], b[INNER * WIDTH];
+    fill(a, ROWS * INNER, 8, 1);
+    fill(b, INNER * WIDTH, 9, 1);
+    float sums[ROWS * WIDTH] = {0}, dots[ROWS * WIDTH];
+    float true_sums[ROWS * WIDTH] = {0}, true_dots[ROWS * WIDTH] = {0};
+    kernel->add_product(sums, WIDTH, ROWS, WIDTH, (struct view){a, 1, ROWS}, b, WIDTH, INNER);
+    kernel->dot_rows(dots, WIDTH, a, INNER, ROWS, b, WIDTH, INNER, 2);
+    for (size_t i = 0; i < ROWS * WIDTH; i++) {
+        for (size_t k = 0; k < INNER; k++) {
+            true_sums[i] += a[k * ROWS + i / WIDTH] * b[k * WIDTH + i % WIDTH];
+            true_dots[i] += 2 * a[i / WIDTH * INNER + k] * b[i % WIDTH * INNER + k];
+        }
+    }
+    return near(sums, true_sums, ROWS * WIDTH, 1e-5F) && near(dots, true_dots, ROWS * WIDTH, 1e-5F);
+}
+
+enum { N_ROWS = 10 };
+
 /* The last value of each row is past the length given, and must stay as it is. */
-static void run_elementwise(const struct kernel *kernel, float rows[5][LENGTH + 1])
+static void run_elementwise(const struct kernel *kernel, float rows[N_ROWS][LENGTH + 1])
 {
     float other[LENGTH];
     fill(other, LENGTH, 6, 1);
-    for (size_t i = 0; i < 5; i++)
+    for (size_t i = 0; i < N_ROWS; i++)
         fill(rows[i], LENGTH + 1, 7, 9);
     rows[0][3] = -INFINITY;
     rows[0][0] = kernel->softmax(rows[0], LENGTH, 0.7F);
@@ -134,15 +156,27 @@ static void run_elementwise(const struct kernel *kernel, float rows[5][LENGTH + 
     kernel->rope(rows[2], other, other + 1, LENGTH / 2);
     kernel->swiglu(rows[3], other, LENGTH);
     kernel->gelu(rows[4], LENGTH);
+    kernel->softmax_backward(rows[5], rows[6], LENGTH, 900, 0.7F);
+    kernel->swiglu_backward(rows[7], rows[8], other, LENGTH);
+    kernel->rms_norm_backward(rows[9], other, rows[4], other, LENGTH, 1e-5F);
 }
 
 const char *kernel_check(const struct kernel *kernel)
 {
-    static const char *const ELEMENTWISE[] = {"softmax", "rms_norm", "rope", "swiglu", "gelu"};
-    float ours[5][LENGTH + 1], theirs[5][LENGTH + 1];
+    static const char *const ELEMENTWISE[] = {"softmax",
+                                              "rms_norm",
+                                              "rope",
+                                              "swiglu",
+                                              "gelu",
+                                              "softmax_backward",
+                                              "softmax_backward",
+                                              "swiglu_backward",
+                                              "swiglu_backward",
+                                              "rms_norm_backward"};
+    float ours[N_ROWS][LENGTH + 1], theirs[N_ROWS][LENGTH + 1];
     run_elementwise(kernel, ours);
     run_elementwise(&KERNEL_PORTABLE, theirs);
-    for (size_t i = 0; i < 5; i++)
+    for (size_t i = 0; i < N_ROWS; i++)
         if (!near(ours[i], theirs[i], LENGTH + 1, 1e-5F))
             return ELEMENTWISE[i];
     if (!check_quantise(kernel))
@@ -151,6 +185,8 @@ const char *kernel_check(const struct kernel *kernel)
         return "multiply";
     if (!check_mix(kernel))
         return "mix";
+    if (!check_float_products(kernel))
+        return "add_product or dot_rows";
     if (!check_dot_bytes(kernel))
         return "dot_bytes";
     return check_half(kernel) ? NULL : "to_half";

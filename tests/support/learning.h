@@ -4,7 +4,7 @@
 #include "teach/sft_read.h"
 
 #define TRAIN_FIXTURES TESTS_DIR "/data/train"
-#define DIALOGUES TRAIN_FIXTURES "/dialogues.jsonl"
+#define DIALOGUES (TRAIN_FIXTURES "/dialogues.jsonl")
 
 typedef struct {
     struct local_files *files;
