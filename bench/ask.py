@@ -35,7 +35,8 @@ from kb_common import (
 
 SIZES = {"hotpotqa": 100, "2wiki": 100, "musique": 50}
 TRUST_QUESTIONS = 50
-TIMED_QUESTIONS = 20
+SWAPPED_HITS = 20
+TIMED_QUESTIONS = 15
 
 
 @dataclass
@@ -127,6 +128,35 @@ def accuracy(bench: Bench) -> None:
             f"{tokens(dq)}, {tokens(once)}",
         ]
         print(f"| {name} | {' | '.join(cells)} |")
+    credit(*runs["all"])
+
+
+def route(result: Row) -> str:
+    """How a search came by its answer, from the steps on the way to it."""
+    path = [step for step in result["trace"]["steps"][1:] if step.get("chosen")]
+    readings = [step for step in path if step["kind"] == "reading"]
+    if not readings:
+        return "no answer"
+    if any(step["kind"] == "call" and "text" in step for step in path):
+        return "the model's own turns"
+    if len(readings) > 1:
+        return "sub-questions"
+    return "the whole question, read" if "usage" in readings[0] else "computed without the model"
+
+
+def credit(dq: list[Row], once: list[Row]) -> None:
+    pairs = list(zip(dq, once, strict=True))
+    groups = {name: [it for it in pairs if route(it[0]) == name] for name in sorted(map(route, dq))}
+    groups["any of these, after backtracking"] = [
+        it for it in pairs if it[0]["backtracks"] and it[0]["answered"]
+    ]
+    print("\n| dq answered by | Questions | dq F1 | one-shot F1 | Points of the whole gain |")
+    print("|---|---|---|---|---|")
+    for name, group in groups.items():
+        ours, theirs = (100 * sum(it[i]["f1"] for it in group) for i in range(2))
+        n = max(len(group), 1)
+        gain = (ours - theirs) / len(pairs)
+        print(f"| {name} | {len(group)} | {ours / n:.1f} | {theirs / n:.1f} | {gain:+.1f} |")
 
 
 def bm25(base: Path, question: str, k: int) -> list[Row]:
@@ -151,17 +181,25 @@ def recall(bench: Bench) -> None:
     print(f"- paired gain: {percent([a - b for a, b in zip(ours, plain, strict=True)])}")
 
 
-def made_up(answer: str) -> str:
-    """An answer of the same shape: other last digits in its numbers, and invented names."""
+def made_up(question: Row) -> str:
+    """An answer of the same shape, with another last digit in a number or else invented words.
+
+    What the question itself says, such as the year of a date, stays true.
+    """
+    answer: str = question["answer"]
     dice = random.Random(answer)
+    kept = {*re.findall(r"\w+", question["question"].lower()), "a", "an", "and", "of", "the"}
 
     def word(match: re.Match[str]) -> str:
+        text = match[0]
+        if text.lower() in kept:
+            return text
+        if text.isdigit():
+            return text[:-1] + str((int(text[-1]) + 2) % 8 + 1)
         name = "".join(dice.choice("bdkmrtvz") + dice.choice("aeiou") for _ in range(3))
-        return name.capitalize() if match[0][0].isupper() else name
+        return name.capitalize() if text[0].isupper() else name
 
-    if re.search(r"\d", answer):
-        return re.sub(r"\d\b", lambda it: str((int(it[0]) + 2) % 8 + 1), answer)
-    return re.sub(r"[^\W\d]{2,}", word, answer)
+    return re.sub(r"\d+\b" if re.search(r"\d", answer) else r"[^\W\d]{2,}", word, answer)
 
 
 def whole(answer: str) -> re.Pattern[str]:
@@ -175,28 +213,31 @@ def can_swap(question: Row, corpus: list[Row]) -> bool:
     return (
         question["type"] != "comparison"
         and answer.lower() not in question["question"].lower()
-        and made_up(answer) != answer
+        and made_up(question) != answer
         and any(whole(answer).search(text) for text in gold)
     )
 
 
 def swapped(bench: Bench) -> None:
-    """Each answer is replaced in its gold passages, and in all others if it is a title."""
+    """Each answer is replaced wherever a search might meet it: in its gold passages and the best
+    hits for its question, and everywhere if it is a title. All the swaps share one base."""
     questions, corpus = bench.load("hotpotqa")
     before = bench.run("hotpotqa", bench.size(SIZES["hotpotqa"]))
     pool = [row for row in questions[: SIZES["hotpotqa"]] if can_swap(row, corpus)]
     pool = pool[:TRUST_QUESTIONS]
     changed = [dict(row) for row in corpus]
     for question in pool:
-        pattern, fake = whole(question["answer"]), made_up(question["answer"])
+        pattern, fake = whole(question["answer"]), made_up(question)
         everywhere = any(pattern.search(title) for title in question["gold_titles"])
-        for row in changed:
-            if everywhere or row["title"] in question["gold_titles"]:
+        hits = bm25(bench.base("hotpotqa", corpus), question["question"], SWAPPED_HITS)
+        near = {*question["gold_titles"], *(hit["title"] for hit in hits)}
+        for original, row in zip(corpus, changed, strict=True):
+            if everywhere or original["title"] in near:
                 row.update({key: pattern.sub(fake, row[key]) for key in ("title", "text")})
 
     right = {row["question"].strip() for row in before if row["em"]}
     asked = [
-        {"question": row["question"], "answer": made_up(row["answer"])}
+        {"question": row["question"], "answer": made_up(row)}
         for row in pool
         if row["question"].strip() in right
     ]

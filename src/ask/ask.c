@@ -10,16 +10,20 @@
  *   4. On Success the short answer is read afresh from the pages that still stand and their
  *      leads, so that the base wins over the model's memory. If they do not bear it out, the
  *      search goes on, unless the question has a name that is nowhere in the source.
+ *      It also ends after three pages in a row that add nothing to those in hand. After a plan,
+ *      which has tried the likely calls, searches count among the three.
  *   5. At the limit of steps, budget or context, those pages are read for a partial answer.
  *
  *   6. A question that is stored word for word is answered with no turn at all.
- *   7. Several searches may take their turns in one batch. Their answers vote, in result.c.
+ *   7. An untuned model takes turns only after the opening in plan.c has found no answer.
+ *   8. Several searches may take their turns in one batch. Their answers vote, in result.c.
  *
  * A function that returns false has ended its search; the meter says why. */
 #include <string.h>
 
 #include "ask/dialogue.h"
 #include "ask/leads.h"
+#include "ask/plan.h"
 #include "ask/stored.h"
 #include "base/error.h"
 #include "base/names.h"
@@ -28,8 +32,8 @@
 #define ANALYSIS_TOKENS 80
 #define QUERY_TOKENS 64
 #define LABEL_TOKENS 24
-/* Under a budget, this much is kept back for reading the pages in hand. */
-#define READING_RESERVE_TOKENS 1200
+/* A small model that has lost its way opens every title in sight. */
+#define MOST_STRAYS 3
 
 static const char *const METHODS[] = {
     [PONDER_ASK_DQ] = "dq",
@@ -37,35 +41,14 @@ static const char *const METHODS[] = {
     NULL,
 };
 
-static void settle(const struct search *search, struct step *step, enum step_state state)
-{
-    step->state = state;
-    trace_changed(search->inquiry->trace, step);
-}
-
 /* ---- Reading the answer ---- */
 
-/* Takes over `pages`, and reads them in a new step under `parent`. */
-static bool read_answer(struct search *search, GPtrArray *pages, struct step *parent)
+static bool same_pages(const GPtrArray *a, GPtrArray *b)
 {
-    struct inquiry *inquiry = search->inquiry;
-    g_ptr_array_unref(search->evidence);
-    search->evidence = pages;
-    const struct reading reading = {
-        .meter = &inquiry->meter,
-        .protocol = inquiry->protocol,
-        .examples = inquiry->examples,
-        .words = search->tools.words,
-        .question = inquiry->question,
-        .pages = pages,
-        .step = trace_add(inquiry->trace, parent, STEP_READING),
-        .citations = search->citations,
-    };
-    if (!reader_run(&reading))
-        return false;
-    trace_changed(inquiry->trace, reading.step);
-    search->winner = reading.step->state == STEP_DONE ? reading.step : NULL;
-    return true;
+    for (size_t i = 0; i < a->len; i++)
+        if (!g_ptr_array_find(b, a->pdata[i], NULL))
+            return false;
+    return a->len == b->len;
 }
 
 /* Reads the pages that stand, unless they have been read already. An answer ends the search, and so
@@ -76,17 +59,16 @@ static bool try_answer(struct search *search, struct step *parent)
     struct call *last = dialogue_last(search, true);
     if (!last || last->insufficient)
         return true;
-    g_autoptr(GPtrArray) pages = dialogue_pages(search);
-    ponder_error error;
-    if (!leads_follow(&search->tools, inquiry->query, pages, inquiry->trace, parent, &error))
-        return meter_fail(&inquiry->meter, &error);
-    if (!read_answer(search, g_steal_pointer(&pages), parent) || search->winner)
+    g_autoptr(GPtrArray) pages = leads_follow(search, inquiry->query, parent);
+    if (!pages)
+        return false;
+    if (!same_pages(pages, search->evidence) &&
+        (!search_read(search, inquiry->question, g_steal_pointer(&pages), parent, false) ||
+         search->winner))
         return false;
     last->insufficient = true;
-    if (!leads_find_absent_name(&search->tools, inquiry->query, search->evidence,
-                                &search->absent_name, &error))
-        return meter_fail(&inquiry->meter, &error);
-    return !search->absent_name;
+    g_autoptr(GArray) listed = leads_list(search, inquiry->query, &parent);
+    return listed && leads_check_names(search, listed, false);
 }
 
 /* ---- Making a call ---- */
@@ -96,48 +78,70 @@ static bool take_result(struct search *search, struct call *call, const ponder_e
 {
     if (!call)
         return meter_fail(&search->inquiry->meter, error);
-    bool empty = call->list ? ponder_hits_count(call->list) == 0 : !*call->page->text;
     g_ptr_array_add(search->dialogue, call);
-    settle(search, call->step, empty ? STEP_DEAD_END : STEP_DONE);
+    search_settle(search, call->step, call_is_empty(call) ? STEP_DEAD_END : STEP_DONE);
     search->withheld = 0;
     return true;
+}
+
+/* Counts a call that added nothing. The last that is allowed ends the search, after a reading. */
+static bool count_stray(struct search *search, struct step *step)
+{
+    if (++search->strays < MOST_STRAYS)
+        return true;
+    try_answer(search, step);
+    return false;
 }
 
 static bool run_open(struct search *search, const struct offer *chosen, struct step *step)
 {
     g_autofree char *topic = g_strjoin(" ", chosen->query, search->inquiry->query, NULL);
+    g_autoptr(GPtrArray) in_hand = dialogue_pages(search, false);
     ponder_error error;
     struct call *call = tools_open(&search->tools, chosen->entry, topic, step, &error);
-    return take_result(search, call, &error);
+    if (!take_result(search, call, &error))
+        return false;
+    call->is_stray =
+        !evidence_adds(search->tools.words, call->page, in_hand, search->inquiry->query);
+    if (call->is_stray)
+        return count_stray(search, step);
+    search->strays = 0;
+    return true;
 }
 
 static bool run_success(struct search *search, struct step *step)
 {
-    settle(search, step, STEP_DONE);
+    search_settle(search, step, STEP_DONE);
     if (!try_answer(search, step))
         return false;
     /* A model that wants to finish would now say Failed, and lose a page that may be a good one. */
-    settle(search, step, STEP_REJECTED);
+    search_settle(search, step, STEP_REJECTED);
     search->withheld |= 1U << TOOL_FAILED;
     return true;
 }
 
+static bool has_searched(const struct search *search, enum tool tool, const char *query)
+{
+    const struct call *call = tools_find_search(&search->tools, tool, query);
+    return call && !call->is_lead;
+}
+
 static bool run_search(struct search *search, enum tool tool, struct step *step)
 {
-    bool is_new = *step->param && !tools_searched(&search->tools, tool, step->param);
+    bool is_new = *step->param && !has_searched(search, tool, step->param);
     if (!is_new && !dialogue_last(search, true) &&
-        !tools_searched(&search->tools, tool, search->inquiry->query)) {
+        !has_searched(search, tool, search->inquiry->query)) {
         g_free(step->param);
         step->param = g_strdup(search->inquiry->query);
     } else if (!is_new) {
-        settle(search, step, STEP_REJECTED);
+        search_settle(search, step, STEP_REJECTED);
         search->withheld |= 1U << tool;
         return try_answer(search, step->parent);
     }
     trace_changed(search->inquiry->trace, step);
     ponder_error error;
     struct call *call = tools_search(&search->tools, tool, step->param, step, &error);
-    return take_result(search, call, &error);
+    return take_result(search, call, &error) && (!search->planned || count_stray(search, step));
 }
 
 static bool run_call(struct search *search, const struct offer *chosen, struct step *step)
@@ -145,7 +149,7 @@ static bool run_call(struct search *search, const struct offer *chosen, struct s
     if (chosen->tool == TOOL_SUCCESS)
         return run_success(search, step);
     if (chosen->tool == TOOL_FAILED) {
-        settle(search, step, STEP_DONE);
+        search_settle(search, step, STEP_DONE);
         return dialogue_backtrack(search);
     }
     return chosen->entry ? run_open(search, chosen, step) : run_search(search, chosen->tool, step);
@@ -187,7 +191,7 @@ static bool within_limits(const struct search *search)
 {
     struct meter *meter = &search->inquiry->meter;
     const struct call *page = dialogue_last(search, true);
-    if (search->steps == search->inquiry->max_steps)
+    if (search->steps >= search->inquiry->max_steps)
         return meter_stop(meter, PONDER_STOP_STEPS);
     if (page && !page->insufficient && meter_tokens_left(meter) < READING_RESERVE_TOKENS)
         return meter_stop(meter, PONDER_STOP_BUDGET);
@@ -260,11 +264,11 @@ static void end_search(struct search *search)
 {
     struct meter *meter = &search->inquiry->meter;
     const struct call *last = dialogue_last(search, false);
-    if (!search->winner) {
+    if (!search->winner && last && is_limit(meter->stop))
+        try_answer(search, last->step);
+    if (!search->winner && search->dialogue->len > 0) {
         g_ptr_array_unref(search->evidence);
-        search->evidence = dialogue_pages(search);
-        if (last && is_limit(meter->stop))
-            try_answer(search, last->step);
+        search->evidence = dialogue_pages(search, true);
     }
     search->ended = true;
     search->stop = meter->stop;
@@ -324,17 +328,22 @@ static bool answer_from_store(struct search *search)
     struct step *call = dialogue_add_step(search);
     ponder_citation quoted = tools_take_pair(&search->tools, pair, call);
     g_array_append_val(search->citations, quoted);
-    settle(search, call, STEP_DONE);
+    search_settle(search, call, STEP_DONE);
     search->winner = trace_add(inquiry->trace, call, STEP_READING);
     search->winner->answer = g_strstrip(g_strdup(pair->text));
     search->winner->text = g_strdup(inquiry->protocol->stored);
-    settle(search, search->winner, STEP_DONE);
+    search_settle(search, search->winner, STEP_DONE);
     return true;
 }
 
 static void decompose_and_query(struct inquiry *inquiry)
 {
-    bool going = !answer_from_store(&inquiry->searches[0]);
+    struct search *first = inquiry->searches;
+    bool going = !answer_from_store(first);
+    if (going && inquiry->plans && inquiry->meter.stop == PONDER_STOP_DONE && !plan_run(first)) {
+        end_search(first);
+        going = !first->absent_name;
+    }
     while (going)
         going = take_turns(inquiry);
 }
@@ -349,9 +358,9 @@ static void retrieve_once(struct search *search)
     ponder_error error;
     GPtrArray *pages = tools_retrieve(&search->tools, inquiry->query, step, &error);
     if (pages) {
-        settle(search, step, pages->len > 0 ? STEP_DONE : STEP_DEAD_END);
+        search_settle(search, step, pages->len > 0 ? STEP_DONE : STEP_DEAD_END);
         if (pages->len > 0)
-            read_answer(search, pages, step);
+            search_read(search, inquiry->question, pages, step, false);
         else
             g_ptr_array_unref(pages);
     } else {

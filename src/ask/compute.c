@@ -14,7 +14,7 @@
     "(?:(?: was| were)? (?<event>born|died?|" ORIGIN_VERBS "|(?<!who )came) "                                  \
     "(?:(?<early>first|earlier|earliest)|later|last|(?:more|most) recently)"                                   \
     "|(?:(?: is| was)(?: the)?|(?<=^is|^was)) (?:(?<early>older|oldest)|younger|youngest|newer)"               \
-    "| (?<event>lived) longer)(?: out of| between)?\\W*$"                                                      \
+    "| (?<event>lived) longer)(?: out of| between| than the other)?\\W*$"                                      \
     "|^\\W*(?:谁|哪\\p{Han}{1,3}?)?\\W*(?:(?<early>更早|先)|更晚)(?<event>出生|去世|成立|上映|" \
     "出版)\\W*$"
 
@@ -36,22 +36,6 @@
     "weight|price)\\b|比.+\\K[高低长短深多少]多少"
 #define STATED_AGE "\\baged? (of )?[\\w-]+|\\byears?[ -]old\\b|岁"
 #define STATED_GAP "\\byears (older|younger|earlier|later|after|before|apart)\\b"
-
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
-}
-
-static void cite(const struct reading *reading, const struct page *page,
-                 const struct sentence *sentence)
-{
-    GArray *citations = reading->citations;
-    for (size_t i = 0; i < citations->len; i++)
-        if (g_array_index(citations, ponder_citation, i).quote == sentence->text)
-            return;
-    g_array_append_vals(citations, &(ponder_citation){sentence->id, page->title, sentence->text},
-                        1);
-}
 
 /* ---- The dates of a page's subject ---- */
 
@@ -76,7 +60,7 @@ static bool is_lifespan(const GArray *dates)
     const struct value *from = value_at(dates, 0);
     g_autofree char *gap =
         g_strndup(from->sentence->text + from->end, value_at(dates, 1)->start - from->end);
-    return follows(from, "[(（].*") && matches("^[^()]*[-–—－~][^()]*$", gap) &&
+    return follows(from, "[(（].*") && matches("^[^()]*[-–—－~][^()]*$|^ $", gap) &&
            !follows(from, "\\b(fl|r|reigned|active)\\b.*");
 }
 
@@ -102,8 +86,9 @@ static const struct value *life_date(const GArray *dates, bool of_death)
 static const struct value *origin_date(const GArray *dates, const char *verb)
 {
     g_autofree char *own = g_strdup_printf("\\b%s\\b\\D*|%s于", verb, verb);
-    if (dates->len > 0 && follows(value_at(dates, 0), "\\b(is|was) an? "))
-        return value_at(dates, 0);
+    for (size_t i = 0; i < dates->len && (i == 0 || opens_page(value_at(dates, i))); i++)
+        if (follows(value_at(dates, i), "\\b(is|was) an? "))
+            return value_at(dates, i);
     for (size_t i = 0; *verb && i < dates->len; i++) {
         const struct value *date = value_at(dates, i);
         if (follows(date, own) || g_str_has_prefix(date->sentence->text + date->end, verb))
@@ -192,7 +177,8 @@ static const struct page *page_of_role(const struct reading *reading, const stru
     size_t nearest = SIZE_MAX;
     for (size_t i = 0; i < reading->pages->len; i++) {
         const struct page *other = reading->pages->pdata[i];
-        size_t distance = evidence_link(reading->words, page, page->text, other->title, role);
+        size_t distance =
+            evidence_link(reading->words, page->title, page->text, other->title, role);
         if (other != page && distance < nearest) {
             best = other;
             nearest = distance;
@@ -236,16 +222,16 @@ static void tell_option(const struct reading *reading, const struct option *opti
         const GArray *sentences = option->page->sentences;
         for (size_t i = 0; i < sentences->len; i++) {
             const struct sentence *sentence = &g_array_index(sentences, struct sentence, i);
-            if (evidence_link(reading->words, option->page, sentence->text, option->subject->title,
-                              role) != SIZE_MAX)
-                cite(reading, option->page, sentence);
+            if (evidence_link(reading->words, option->page->title, sentence->text,
+                              option->subject->title, role) != SIZE_MAX)
+                evidence_quote(reading->citations, option->page, sentence);
         }
         g_string_append_printf(reason, "%s → ", option->page->title);
     }
-    cite(reading, option->subject, option->date->sentence);
+    evidence_quote(reading->citations, option->subject, option->date->sentence);
     g_string_append_printf(reason, "%s: %s", option->subject->title, option->date->text);
     if (option->death) {
-        cite(reading, option->subject, option->death->sentence);
+        evidence_quote(reading->citations, option->subject, option->death->sentence);
         g_string_append_printf(reason, " – %s", option->death->text);
     }
 }
@@ -428,7 +414,7 @@ bool compute_difference(const struct reading *reading, const struct value *a, co
     }
     step->text = g_strdup_printf("%s − %s = %s", high->text, low->text, step->answer);
     step->state = STEP_DONE;
-    cite(reading, low->page, low->sentence);
-    cite(reading, high->page, high->sentence);
+    evidence_quote(reading->citations, low->page, low->sentence);
+    evidence_quote(reading->citations, high->page, high->sentence);
     return true;
 }

@@ -5,15 +5,10 @@ static struct call *call_at(const struct search *search, size_t index)
     return search->dialogue->pdata[index];
 }
 
-static bool stands(const struct call *call)
-{
-    return call->step->state != STEP_DEAD_END;
-}
-
 struct call *dialogue_last(const struct search *search, bool with_page)
 {
     for (size_t i = search->dialogue->len; i-- > 0;)
-        if (stands(call_at(search, i)) && (!with_page || call_at(search, i)->page))
+        if (call_stands(call_at(search, i)) && (!with_page || call_at(search, i)->page))
             return call_at(search, i);
     return NULL;
 }
@@ -25,11 +20,12 @@ struct step *dialogue_add_step(const struct search *search)
                      last ? last->step : trace_step(search->inquiry->trace, 0), STEP_CALL);
 }
 
-GPtrArray *dialogue_pages(const struct search *search)
+GPtrArray *dialogue_pages(const struct search *search, bool with_strays)
 {
     GPtrArray *pages = g_ptr_array_new();
     for (size_t i = 0; i < search->dialogue->len; i++)
-        if (stands(call_at(search, i)) && call_at(search, i)->page)
+        if (call_stands(call_at(search, i)) && call_at(search, i)->page &&
+            (with_strays || !call_at(search, i)->is_stray))
             g_ptr_array_add(pages, call_at(search, i)->page);
     return pages;
 }
@@ -42,9 +38,9 @@ model_prompt dialogue_prompt(const struct search *search, bool examples)
     prompt_add(&prompt, ROLE_USER, "%s%s", protocol->question_label, search->inquiry->question);
     for (size_t i = 0; i < search->dialogue->len; i++) {
         const struct step *step = call_at(search, i)->step;
-        prompt_add(&prompt, ROLE_ASSISTANT, TURN("%s", "%s", "%s"), step->text, step->tool,
-                   step->param);
-        if (stands(call_at(search, i)))
+        prompt_add(&prompt, ROLE_ASSISTANT, TURN("%s", "%s", "%s"),
+                   step->text ? step->text : protocol->looks_up, step->tool, step->param);
+        if (call_stands(call_at(search, i)))
             prompt_add(&prompt, ROLE_USER, RETURN_LABEL "%s", step->result);
         else
             prompt_add(&prompt, ROLE_USER, RETURN_LABEL "%s%s%s%s%s", protocol->notice[0],
@@ -74,7 +70,8 @@ static void offer_entries(const struct search *search, call_menu *menu)
 {
     for (size_t i = search->dialogue->len; i-- > 0;) {
         const struct call *call = call_at(search, i);
-        for (size_t j = 0; stands(call) && call->list && j < ponder_hits_count(call->list); j++) {
+        for (size_t j = 0; call_stands(call) && call->list && j < ponder_hits_count(call->list);
+             j++) {
             const ponder_hit *entry = ponder_hits_get(call->list, j);
             g_autofree char *label = tools_label(entry);
             enum tool tool = call->tool == TOOL_ARTICLES ? TOOL_PAGE : TOOL_ANSWER;

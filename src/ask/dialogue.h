@@ -1,5 +1,4 @@
-/* The calls of one search as the model sees them, and those that it may make next. A call stands
- * until it is found empty or taken back. */
+/* The calls of one search as the model sees them, and those that it may make next. */
 #pragma once
 
 #include "ask/menu.h"
@@ -12,7 +11,7 @@ struct call *dialogue_last(const struct search *search, bool with_page);
 struct step *dialogue_add_step(const struct search *search);
 
 /* A new array of the pages that stand. */
-GPtrArray *dialogue_pages(const struct search *search);
+GPtrArray *dialogue_pages(const struct search *search, bool with_strays);
 
 model_prompt dialogue_prompt(const struct search *search, bool examples);
 

@@ -6,6 +6,10 @@
 
 /* The share of a question's key terms that its evidence must have. */
 #define LEAST_COVERAGE 0.5
+/* These say what kind of answer is wanted, and a page gives one without them. */
+#define ASKING_WORDS                                                                               \
+    "name date year place birth birthday birthplace death die cause nationality country city "     \
+    "located kind type many much same"
 /* A longer answer may put one word in this many its own way. */
 #define TERMS_PER_PARAPHRASE 5
 
@@ -17,10 +21,15 @@
 
 /* ---- Names and links ---- */
 
-static GArray *name_tokens(analyzer *words, const char *title)
+size_t evidence_name_length(const char *title)
 {
     const char *qualifier = strstr(title, " (");
-    return tokens_of(words, title, qualifier ? (size_t)(qualifier - title) : strlen(title));
+    return qualifier ? (size_t)(qualifier - title) : strlen(title);
+}
+
+static GArray *name_tokens(analyzer *words, const char *title)
+{
+    return tokens_of(words, title, evidence_name_length(title));
 }
 
 static bool name_starts_at(const GArray *tokens, size_t start, const GArray *name)
@@ -42,26 +51,20 @@ bool evidence_names(analyzer *words, const char *text, const char *title)
     return false;
 }
 
-static gboolean is_in(void *term, void *value, void *set)
-{
-    (void)value;
-    return g_hash_table_contains(set, term);
-}
-
 static gboolean has_root_of(void *term, void *value, void *other)
 {
     (void)value;
     return strncmp(((struct term *)term)->text, ((struct term *)other)->text, ROOT_BYTES) == 0;
 }
 
-size_t evidence_link(analyzer *words, const struct page *page, const char *text, const char *title,
+size_t evidence_link(analyzer *words, const char *own_title, const char *text, const char *title,
                      const char *cue)
 {
     g_autoptr(GArray) name = name_tokens(words, title);
     g_autoptr(GArray) tokens = tokens_of(words, text, strlen(text));
     g_autoptr(GHashTable) cues = key_terms(words, cue);
-    g_autoptr(GHashTable) own = all_terms(words, page->title);
-    g_hash_table_foreach_remove(cues, is_in, own);
+    g_autoptr(GHashTable) own = all_terms(words, own_title);
+    remove_terms(cues, own);
     size_t nearest = SIZE_MAX;
     for (size_t start = 0; start < tokens->len; start++) {
         if (!name_starts_at(tokens, start, name))
@@ -83,7 +86,7 @@ bool evidence_is_part(analyzer *words, const char *stored, const char *question,
 
 /* ---- Checking and citing an answer ---- */
 
-static bool is_yes_or_no(const char *answer)
+bool evidence_is_yes_or_no(const char *answer)
 {
     return g_regex_match_simple("^(yes|no|是的?|不是|否)$", answer, G_REGEX_CASELESS, 0);
 }
@@ -161,42 +164,81 @@ bool evidence_mentions(analyzer *words, const char *title, const char *text, con
     return g_hash_table_size(found) >= needed;
 }
 
-char *evidence_missing_name(analyzer *words, const GPtrArray *pages, const char *question)
+GStrv evidence_matches(const char *pattern, const char *text)
+{
+    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *words = g_match_info_fetch(match, 0);
+        g_strv_builder_add(found, words);
+    }
+    return g_strv_builder_end(found);
+}
+
+GStrv evidence_names_in(const char *question)
 {
     /* The first word has a capital anyway, and capitals say nothing where every word has one. */
     const char *rest = strchr(question, ' ');
     if (!rest || !g_regex_match_simple(" \\p{Ll}", rest, 0, 0))
-        return NULL;
-    g_autoptr(GRegex) regex = g_regex_new(NAME_WORD "(?: " NAME_WORD ")*", 0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(regex, rest, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *name = g_match_info_fetch(match, 0);
-        bool mentioned = strcmp(name, "I") == 0 || g_str_has_prefix(name, "I'");
-        for (size_t i = 0; !mentioned && i < pages->len; i++) {
-            const struct page *page = pages->pdata[i];
-            mentioned = evidence_mentions(words, page->title, page->text, name);
-        }
-        if (!mentioned)
-            return g_steal_pointer(&name);
+        rest = "";
+    return evidence_matches("(?!I['’]|I\\b(?! \\p{Lu}))" NAME_WORD "(?: " NAME_WORD ")*", rest);
+}
+
+static bool any_mentions(analyzer *words, const GPtrArray *pages, const char *name)
+{
+    for (size_t i = 0; i < pages->len; i++) {
+        const struct page *page = pages->pdata[i];
+        if (evidence_mentions(words, page->title, page->text, name))
+            return true;
     }
-    return NULL;
+    return false;
+}
+
+/* The key terms of a question that a page about it would have. */
+static GHashTable *topic_terms(analyzer *words, const char *question)
+{
+    g_autoptr(GHashTable) asked = key_terms(words, question);
+    g_autoptr(GHashTable) asking = all_terms(words, ASKING_WORDS);
+    remove_terms(asked, asking);
+    return g_hash_table_size(asked) > 0 ? g_steal_pointer(&asked) : key_terms(words, question);
 }
 
 bool evidence_covers(analyzer *words, const GPtrArray *pages, const char *question)
 {
-    g_autofree char *missing = evidence_missing_name(words, pages, question);
-    if (missing)
-        return false;
+    g_auto(GStrv) names = evidence_names_in(question);
+    for (size_t i = 0; names[i]; i++)
+        if (!any_mentions(words, pages, names[i]))
+            return false;
     g_autoptr(GHashTable) present = page_terms(words, pages);
-    g_autoptr(GHashTable) asked = key_terms(words, question);
+    g_autoptr(GHashTable) asked = topic_terms(words, question);
+    g_auto(GStrv) years = evidence_matches("\\b(?:1[0-9]|20)[0-9]{2}\\b", question);
+    for (size_t i = 0; years[i]; i++)
+        if (!any_mentions(words, pages, years[i]))
+            return false;
     return coverage(asked, present) >= LEAST_COVERAGE;
+}
+
+double evidence_share(analyzer *words, const struct page *page, const char *question)
+{
+    g_autoptr(GHashTable) asked = topic_terms(words, question);
+    g_autoptr(GHashTable) own = add_terms(all_terms(words, page->title), words, page->text, 0);
+    return coverage(asked, own);
+}
+
+bool evidence_covers_alone(analyzer *words, const struct page *page, const char *question)
+{
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, (void *)page);
+    return evidence_covers(words, alone, question);
 }
 
 static bool is_reached(analyzer *words, const struct page *page, const GPtrArray *reached,
                        const char *question)
 {
-    bool named = page->kind == PONDER_PAIRS || evidence_names(words, question, page->title);
+    bool named = evidence_names(words, question, page->title) ||
+                 evidence_covers_alone(words, page, question);
     for (size_t i = 0; !named && i < reached->len; i++) {
         const struct page *other = reached->pdata[i];
         named = evidence_names(words, other->text, page->title) ||
@@ -205,12 +247,25 @@ static bool is_reached(analyzer *words, const struct page *page, const GPtrArray
     return named;
 }
 
-void evidence_drop_strays(analyzer *words, GPtrArray *pages, const char *question)
+bool evidence_adds(analyzer *words, const struct page *page, const GPtrArray *pages,
+                   const char *question)
+{
+    g_autoptr(GHashTable) lacking = topic_terms(words, question);
+    g_autoptr(GHashTable) present = page_terms(words, pages);
+    g_autoptr(GHashTable) own = add_terms(all_terms(words, page->title), words, page->text, 0);
+    remove_terms(lacking, present);
+    return coverage(lacking, own) > 0 || is_reached(words, page, pages, question);
+}
+
+void evidence_drop_strays(analyzer *words, GPtrArray *pages, size_t n_kept, const char *question)
 {
     g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    for (size_t i = 0; i < n_kept; i++)
+        g_ptr_array_add(reached, pages->pdata[i]);
     for (size_t i = 0; i < pages->len;) {
         struct page *page = pages->pdata[i++];
-        if (!g_ptr_array_find(reached, page, NULL) && is_reached(words, page, reached, question)) {
+        if (!g_ptr_array_find(reached, page, NULL) &&
+            (page->kind == PONDER_PAIRS || is_reached(words, page, reached, question))) {
             g_ptr_array_add(reached, page);
             i = 0;
         }
@@ -228,7 +283,7 @@ bool evidence_supports(analyzer *words, const GPtrArray *pages, const char *answ
     bool verbatim = false;
     for (size_t i = 0; *answer && i < pages->len; i++)
         verbatim = verbatim || strstr(((const struct page *)pages->pdata[i])->text, answer);
-    if (is_yes_or_no(answer))
+    if (evidence_is_yes_or_no(answer))
         return true;
 
     g_autoptr(GHashTable) said = key_terms(words, answer);
@@ -283,16 +338,28 @@ static const struct page *find_holder(analyzer *words, const GPtrArray *pages, G
     return holder;
 }
 
+void evidence_quote(GArray *citations, const struct page *page, const struct sentence *sentence)
+{
+    for (size_t i = 0; i < citations->len; i++) {
+        const ponder_citation *known = &g_array_index(citations, ponder_citation, i);
+        if (strcmp(known->id, sentence->id) == 0 && strcmp(known->quote, sentence->text) == 0)
+            return;
+    }
+    g_array_append_vals(citations, &(ponder_citation){sentence->id, page->title, sentence->text},
+                        1);
+}
+
 void evidence_cite(analyzer *words, const GPtrArray *pages, const char *question,
                    const char *answer, GArray *citations)
 {
     g_autoptr(GHashTable) asked = key_terms(words, question);
-    g_autoptr(GHashTable) said = key_terms(words, answer && !is_yes_or_no(answer) ? answer : "");
+    g_autoptr(GHashTable) said =
+        key_terms(words, answer && !evidence_is_yes_or_no(answer) ? answer : "");
     const struct page *holder = find_holder(words, pages, said, asked);
 
     /* Of a hop we want the sentence that leads on: it has what the question lacks of the title. */
     g_autoptr(GHashTable) link = key_terms(words, holder && answer ? holder->title : "");
-    g_hash_table_foreach_remove(link, is_in, asked);
+    remove_terms(link, asked);
 
     for (size_t i = 0; holder && i < pages->len; i++) {
         const struct page *page = pages->pdata[i];
@@ -302,7 +369,6 @@ void evidence_cite(analyzer *words, const GPtrArray *pages, const char *question
         const struct sentence *best =
             best_sentence(words, page, page == holder ? said : link, asked, &merit);
         if (best && (answer || merit > 0))
-            g_array_append_vals(citations, &(ponder_citation){best->id, page->title, best->text},
-                                1);
+            evidence_quote(citations, page, best);
     }
 }

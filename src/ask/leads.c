@@ -2,184 +2,243 @@
 
 #include <string.h>
 
-/* A small model reads well only when it is given little. */
-#define MOST_LEADS 3
+#include "ask/dialogue.h"
+#include "ask/spelling.h"
+
 #define NAMES_PER_PAGE 2
+#define MOST_MISSING_NAMES 2
+#define MOST_CHECKED_NAMES 8
 #define NAME_CANDIDATES 10
 
-/* A run of capitalised words, with the particles that names have. */
-#define NAME NAME_WORD "(?: (?:(?:of|the|de|del|di|da|van|von|la|le) )*" NAME_WORD ")*"
-
-struct hunt {
-    struct tools *tools;
-    const char *question;
-    GPtrArray *pages;
-    GPtrArray *lists;    /* the ponder_hits of our own searches */
-    GPtrArray *entries;  /* of every list that may hold a lead */
-    GHashTable *scanned; /* the pages whose names have been looked up */
-};
-
-static void add_entries(GPtrArray *entries, const ponder_hits *list)
+static const ponder_hit *entry_at(const GArray *listed, size_t index)
 {
-    for (size_t i = 0; i < ponder_hits_count(list); i++)
-        g_ptr_array_add(entries, (void *)ponder_hits_get(list, i));
+    return g_array_index(listed, struct listed, index).entry;
 }
 
-static bool look_up(struct hunt *hunt, const char *query, ponder_kind kind, ponder_error *err)
+static struct call *settle_lead(struct search *search, struct call *call, const ponder_error *error)
 {
-    struct tools *tools = hunt->tools;
-    ponder_hits *list =
-        kind == PONDER_PAIRS
-            ? ponder_source_search(tools->source, query, kind, LIST_LENGTH, tools->cancel, err)
-            : source_titles(tools->source, query, LIST_LENGTH, tools->cancel, err);
-    if (!list)
-        return false;
-    g_ptr_array_add(hunt->lists, list);
-    add_entries(hunt->entries, list);
-    return true;
-}
-
-/* How closely `page` names `title` after a word of the question, as in "directed by". */
-static size_t link_distance(const struct hunt *hunt, const struct page *page, const char *title)
-{
-    if (evidence_names(hunt->tools->words, page->title, title))
-        return SIZE_MAX;
-    return evidence_link(hunt->tools->words, page, page->text, title, hunt->question);
-}
-
-/* Looks up the first names that a page gives after a word of the question. */
-static bool look_up_names(struct hunt *hunt, const struct page *page, ponder_error *err)
-{
-    g_autoptr(GRegex) regex = g_regex_new(NAME, 0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match(regex, page->text, 0, &match);
-    for (int n = 0; n < NAMES_PER_PAGE && g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *name = g_match_info_fetch(match, 0);
-        if (!strchr(name, ' ') || link_distance(hunt, page, name) == SIZE_MAX)
-            continue;
-        n++;
-        if (!look_up(hunt, name, PONDER_PASSAGES, err))
-            return false;
+    if (!call) {
+        meter_fail(&search->inquiry->meter, error);
+        return NULL;
     }
-    return true;
-}
-
-/* The first unread entry that `text` leads to. */
-static const ponder_hit *named_in(const struct hunt *hunt, const char *text)
-{
-    analyzer *words = hunt->tools->words;
-    for (size_t i = 0; i < hunt->entries->len; i++) {
-        const ponder_hit *entry = hunt->entries->pdata[i];
-        bool named = entry->kind == PONDER_PAIRS
-                         ? evidence_is_part(words, entry->title, hunt->question, text)
-                         : evidence_names(words, text, entry->title);
-        if (named && !tools_read(hunt->tools, entry))
-            return entry;
-    }
-    return NULL;
-}
-
-static const ponder_hit *most_closely_linked(const struct hunt *hunt)
-{
-    const ponder_hit *best = NULL;
-    size_t nearest = SIZE_MAX;
-    for (size_t i = 0; i < hunt->entries->len; i++) {
-        const ponder_hit *entry = hunt->entries->pdata[i];
-        for (size_t j = 0; j < hunt->pages->len && !tools_read(hunt->tools, entry); j++) {
-            size_t distance = link_distance(hunt, hunt->pages->pdata[j], entry->title);
-            if (distance < nearest) {
-                best = entry;
-                nearest = distance;
-            }
-        }
-    }
-    return best;
-}
-
-/* Sets `lead`, to NULL if there is none. Strays can be told only once the pages that the question
- * names are in hand, and must go before they lead anywhere. */
-static bool find_lead(struct hunt *hunt, const ponder_hit **lead, ponder_error *err)
-{
-    *lead = named_in(hunt, hunt->question);
-    if (*lead)
-        return true;
-    evidence_drop_strays(hunt->tools->words, hunt->pages, hunt->question);
-    for (size_t i = 0; i < hunt->pages->len; i++)
-        if (g_hash_table_add(hunt->scanned, hunt->pages->pdata[i]) &&
-            !look_up_names(hunt, hunt->pages->pdata[i], err))
-            return false;
-    *lead = most_closely_linked(hunt);
-    for (size_t i = 0; !*lead && i < hunt->pages->len; i++)
-        *lead = named_in(hunt, ((const struct page *)hunt->pages->pdata[i])->text);
-    return true;
-}
-
-static bool open_lead(struct hunt *hunt, const ponder_hit *lead, ponder_trace *trace,
-                      struct step *parent, ponder_error *err)
-{
-    struct step *step = trace_add(trace, parent, STEP_CALL);
-    step->tool = g_strdup(tool_name(lead->kind == PONDER_PAIRS ? TOOL_ANSWER : TOOL_PAGE));
-    step->param = tools_label(lead);
-    struct call *call = tools_open(hunt->tools, lead, hunt->question, step, err);
-    if (!call)
-        return false;
     call->is_lead = true;
-    g_ptr_array_add(hunt->pages, call->page);
-    step->state = STEP_DONE;
-    trace_changed(trace, step);
-    return true;
+    search_settle(search, call->step, call_is_empty(call) ? STEP_DEAD_END : STEP_DONE);
+    return call;
 }
 
-bool leads_follow(struct tools *tools, const char *question, GPtrArray *pages, ponder_trace *trace,
-                  struct step *parent, ponder_error *err)
+static struct step *add_step(const struct search *search, struct step *parent, enum tool tool,
+                             char *param)
 {
-    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)ponder_hits_free);
-    g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    g_autoptr(GHashTable) scanned = g_hash_table_new(NULL, NULL);
-    struct hunt hunt = {tools, question, pages, lists, entries, scanned};
-    if (!look_up(&hunt, question, PONDER_PAIRS, err) ||
-        !look_up(&hunt, question, PONDER_PASSAGES, err))
-        return false;
-
-    size_t followed = 0;
-    for (size_t i = 0; i < tools->calls->len; i++) {
-        const struct call *call = tools->calls->pdata[i];
-        if (call->list && call->step->state != STEP_DEAD_END)
-            add_entries(entries, call->list);
-        if (call->is_lead) {
-            g_ptr_array_add(pages, call->page);
-            followed++;
-        }
-    }
-
-    for (; followed < MOST_LEADS; followed++) {
-        const ponder_hit *lead = NULL;
-        if (!find_lead(&hunt, &lead, err))
-            return false;
-        if (!lead)
-            break;
-        if (!open_lead(&hunt, lead, trace, parent, err))
-            return false;
-    }
-    return true;
+    struct step *step = trace_add(search->inquiry->trace, parent, STEP_CALL);
+    step->tool = g_strdup(tool_name(tool));
+    step->param = param;
+    return step;
 }
 
-bool leads_find_absent_name(struct tools *tools, const char *question, const GPtrArray *pages,
-                            char **absent, ponder_error *err)
+static const ponder_hits *look_up(struct search *search, enum tool tool, const char *query,
+                                  struct step **parent)
 {
-    g_autofree char *name = evidence_missing_name(tools->words, pages, question);
-    if (!name)
-        return true;
-    g_autoptr(ponder_hits) hits = ponder_source_search(tools->source, name, PONDER_ANY_KIND,
-                                                       NAME_CANDIDATES, tools->cancel, err);
-    if (!hits)
-        return false;
-    for (size_t i = 0; i < ponder_hits_count(hits); i++) {
-        const ponder_hit *hit = ponder_hits_get(hits, i);
-        if (evidence_mentions(tools->words, hit->title, hit->text, name))
+    struct call *call = tools_find_search(&search->tools, tool, query);
+    if (call)
+        return call->list;
+    struct step *step = add_step(search, *parent, tool, prompt_quote(query, QUERY_BYTES));
+    ponder_error error;
+    call =
+        settle_lead(search, tools_search(&search->tools, tool, step->param, step, &error), &error);
+    if (call && step->state == STEP_DONE)
+        *parent = step;
+    return call ? call->list : NULL;
+}
+
+GArray *leads_list(struct search *search, const char *query, struct step **parent)
+{
+    ponder_kind kinds = source_kinds(search->tools.source);
+    g_autoptr(ponder_hits) none = hits_new();
+    const ponder_hits *pairs =
+        kinds & PONDER_PAIRS ? look_up(search, TOOL_QUESTIONS, query, parent) : none;
+    const ponder_hits *titles =
+        pairs && kinds & PONDER_PASSAGES ? look_up(search, TOOL_ARTICLES, query, parent) : none;
+    if (!pairs || !titles)
+        return NULL;
+    GArray *listed = g_array_new(FALSE, FALSE, sizeof(struct listed));
+    for (size_t p = 0, t = 0; ponder_hits_get(pairs, p) || ponder_hits_get(titles, t);) {
+        const ponder_hit *pair = ponder_hits_get(pairs, p), *title = ponder_hits_get(titles, t);
+        bool pair_first = pair && (!title || pair->score > title->score);
+        listed_add(listed, pair_first ? pair : title, p + t);
+        ++*(pair_first ? &p : &t);
+    }
+    return listed;
+}
+
+struct call *leads_open(struct search *search, const ponder_hit *entry, const char *question,
+                        struct step *parent)
+{
+    struct step *step = add_step(
+        search, parent, entry->kind == PONDER_PAIRS ? TOOL_ANSWER : TOOL_PAGE, tools_label(entry));
+    ponder_error error;
+    return settle_lead(search, tools_open(&search->tools, entry, question, step, &error), &error);
+}
+
+/* ---- Following names ---- */
+
+static bool any_mentions(analyzer *words, const GPtrArray *entries, const char *name)
+{
+    for (size_t i = 0; i < entries->len; i++) {
+        const ponder_hit *entry = entries->pdata[i];
+        if (evidence_mentions(words, entry->title, entry->text, name))
             return true;
     }
-    *absent = g_steal_pointer(&name);
+    return false;
+}
+
+static bool has_own_entry(analyzer *words, const GArray *listed, const char *name)
+{
+    for (size_t i = 0; i < listed->len; i++)
+        if (evidence_names(words, name, entry_at(listed, i)->title) &&
+            evidence_names(words, entry_at(listed, i)->title, name))
+            return true;
+    return false;
+}
+
+/* Adds the first names that an entry gives after a word of the question, as in "directed by". */
+static void add_cued_names(analyzer *words, const ponder_hit *entry, const char *question,
+                           GPtrArray *names)
+{
+    g_auto(GStrv) all = evidence_matches(FULL_NAME, entry->text);
+    for (size_t i = 0, n = 0; all[i] && n < NAMES_PER_PAGE; i++) {
+        if (!strchr(all[i], ' ') || evidence_names(words, entry->title, all[i]) ||
+            evidence_names(words, question, all[i]) ||
+            evidence_link(words, entry->title, entry->text, all[i], question) == SIZE_MAX)
+            continue;
+        g_ptr_array_add(names, g_strdup(all[i]));
+        n++;
+    }
+}
+
+/* Lists the entries about names that the best entries so far point to, or lack. */
+static bool list_names(struct search *search, const char *question, GArray *listed,
+                       struct step *parent)
+{
+    analyzer *words = search->tools.words;
+    g_autoptr(GPtrArray) chain = chain_select(words, question, listed);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) asked = evidence_names_in(question);
+    for (size_t i = 0; asked[i] && names->len < MOST_MISSING_NAMES; i++)
+        if (!any_mentions(words, chain, asked[i]))
+            g_ptr_array_add(names, g_strdup(asked[i]));
+    for (size_t i = 0; i < chain->len; i++) {
+        const ponder_hit *entry = chain->pdata[i];
+        if (entry->kind == PONDER_PAIRS || evidence_names(words, question, entry->title))
+            add_cued_names(words, entry, question, names);
+    }
+
+    for (size_t i = 0; i < names->len; i++) {
+        if (has_own_entry(words, listed, names->pdata[i]))
+            continue;
+        struct step *under = parent;
+        g_autoptr(GArray) found = leads_list(search, names->pdata[i], &under);
+        if (!found)
+            return false;
+        for (size_t j = 0; j < found->len; j++) {
+            const ponder_hit *entry = entry_at(found, j);
+            if (evidence_mentions(words, entry->title, entry->text, names->pdata[i]))
+                listed_add(listed, entry, j + 1);
+        }
+    }
+    return true;
+}
+
+/* Adds the entries of the lists that stand, marks those that the model opened, and removes those
+ * that it took back. */
+static void follow_dialogue(const struct search *search, GArray *listed)
+{
+    for (size_t i = 0; i < search->dialogue->len; i++) {
+        const struct call *call = search->dialogue->pdata[i];
+        for (size_t j = 0; call->list && call_stands(call) && j < ponder_hits_count(call->list);
+             j++)
+            listed_add(listed, ponder_hits_get(call->list, j), j);
+    }
+    for (size_t i = listed->len; i-- > 0;) {
+        const struct call *call = tools_find_page(&search->tools, entry_at(listed, i));
+        if (call && !call->is_lead && !call_stands(call))
+            g_array_remove_index(listed, i);
+        else if (call && call->step->text && !call->is_stray)
+            g_array_index(listed, struct listed, i).chosen = true;
+    }
+}
+
+GPtrArray *leads_follow(struct search *search, const char *question, struct step *parent)
+{
+    struct step *under = parent;
+    g_autoptr(GArray) listed = leads_list(search, question, &under);
+    if (!listed)
+        return NULL;
+    follow_dialogue(search, listed);
+    if (!list_names(search, question, listed, parent))
+        return NULL;
+    follow_dialogue(search, listed);
+
+    g_autoptr(GPtrArray) chain = chain_select(search->tools.words, question, listed);
+    g_autoptr(GPtrArray) pages = g_ptr_array_new();
+    for (size_t i = 0; i < chain->len; i++) {
+        const struct call *call = tools_find_page(&search->tools, chain->pdata[i]);
+        if (!call || !call_stands(call))
+            call = leads_open(search, chain->pdata[i], question, parent);
+        if (!call)
+            return NULL;
+        g_ptr_array_add(pages, call->page);
+    }
+
+    size_t n_leads = pages->len;
+    g_autoptr(GPtrArray) standing = dialogue_pages(search, false);
+    for (size_t i = 0; i < standing->len; i++)
+        if (!g_ptr_array_find(pages, standing->pdata[i], NULL))
+            g_ptr_array_add(pages, standing->pdata[i]);
+    evidence_drop_strays(search->tools.words, pages, n_leads, question);
+    return g_steal_pointer(&pages);
+}
+
+/* ---- Names that the source lacks ---- */
+
+static char *find_spelling(const GPtrArray *entries, const char *name)
+{
+    char *spelling = NULL;
+    for (size_t i = 0; !spelling && i < entries->len; i++) {
+        const ponder_hit *entry = entries->pdata[i];
+        g_autofree char *whole = g_strjoin("\n", entry->title, entry->text, NULL);
+        spelling = spelling_near(name, whole);
+    }
+    return spelling;
+}
+
+bool leads_check_names(struct search *search, const GArray *listed, bool respell)
+{
+    struct tools *tools = &search->tools;
+    g_auto(GStrv) names = evidence_names_in(search->inquiry->query);
+    for (size_t i = 0, checked = 0; names[i] && checked < MOST_CHECKED_NAMES; i++) {
+        g_autoptr(GPtrArray) entries = g_ptr_array_new();
+        for (size_t j = 0; j < listed->len; j++)
+            g_ptr_array_add(entries, (void *)entry_at(listed, j));
+        if (any_mentions(tools->words, entries, names[i]))
+            continue;
+
+        checked++;
+        ponder_error error;
+        g_autoptr(ponder_hits) hits = ponder_source_search(tools->source, names[i], PONDER_ANY_KIND,
+                                                           NAME_CANDIDATES, tools->cancel, &error);
+        if (!hits)
+            return meter_fail(&search->inquiry->meter, &error);
+        for (size_t j = 0; j < ponder_hits_count(hits); j++)
+            g_ptr_array_add(entries, (void *)ponder_hits_get(hits, j));
+        if (any_mentions(tools->words, entries, names[i]))
+            continue;
+
+        g_autofree char *spelling = respell ? find_spelling(entries, names[i]) : NULL;
+        if (!spelling) {
+            search->absent_name = g_strdup(names[i]);
+            return false;
+        }
+        inquiry_respell(search->inquiry, names[i], spelling);
+    }
     return true;
 }

@@ -1,18 +1,25 @@
-/* A small model often finishes one page too early. A lead is an unread page that the question, or
- * a page in hand, names by its title, or a stored question made of their words. A name that follows
- * a word of the question ("directed by") is looked up, and goes first. Opening a lead takes no
- * judgement, and so no turn. */
+/* The calls that take no judgement, which the search makes itself. A lead is a page that the
+ * question leads to by names: one that it names, or one that such a page names in turn.
+ *
+ * A function that returns false or NULL has ended the search; the meter says why. */
 #pragma once
 
-#include "ask/tools.h"
+#include "ask/chain.h"
+#include "ask/search.h"
 
-/* Drops the strays from `pages`, and looks for leads among the entries found for `question` and in
- * the lists that still stand, opens the first few as calls under `parent`, and appends their pages
- * to `pages`, along with those of the leads that were followed before. Fails if the source does. */
-bool leads_follow(struct tools *tools, const char *question, GPtrArray *pages, ponder_trace *trace,
-                  struct step *parent, ponder_error *err);
+/* Searches each kind of entry for `query`, unless that was done before, and returns a new array of
+ * struct listed. Each new call goes under `*parent` and takes its place. */
+GArray *leads_list(struct search *search, const char *query, struct step **parent);
 
-/* Sets `absent` to a name in the question that neither `pages` nor the source's best entries for it
- * mention, if it finds one. No answer could then be accepted. Fails if the source does. */
-bool leads_find_absent_name(struct tools *tools, const char *question, const GPtrArray *pages,
-                            char **absent, ponder_error *err);
+/* Opens an entry under `parent`, cut down for `question`. */
+struct call *leads_open(struct search *search, const ponder_hit *entry, const char *question,
+                        struct step *parent);
+
+/* A new array of the pages to read for `question`: its leads, for which it searches under `parent`,
+ * and the pages that stand in the dialogue, unless they are strays. */
+GPtrArray *leads_follow(struct search *search, const char *question, struct step *parent);
+
+/* Looks for each name of the question that the `listed` entries lack. If the source spells one
+ * differently by a slip, and `respell` is set, the question is corrected. If it lacks one, no
+ * answer could be accepted: `absent_name` is set, and the search ends. */
+bool leads_check_names(struct search *search, const GArray *listed, bool respell);

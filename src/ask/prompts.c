@@ -126,10 +126,26 @@ static const struct message READING_MESSAGES[] = {
               READING_PAGE("The Fenlarks", "The Fenlarks are a folk band, active since 1979."),
           "Which band was formed first, Glass Otter or The Fenlarks?", "The Fenlarks",
           "The Fenlarks began in 1979 and Glass Otter in 1988."),
-    READS(READING_PAGE("Edda Brool", "Edda Brool is a Danish poet and translator.")
-              READING_PAGE("Piet Hallam", "Piet Hallam was a Dutch racing cyclist."),
-          "Are Edda Brool and Piet Hallam both writers?", "no",
-          "Edda Brool is a poet, but Piet Hallam was a cyclist."),
+    READS(READING_PAGE("Sunna Lind", "Sunna Lind is a novelist.")
+              READING_PAGE("Berin Holt", "Berin Holt was a rower."),
+          "Are Sunna Lind and Berin Holt both writers?", "no",
+          "Sunna Lind is a novelist, but Berin Holt was a rower."),
+    READS(
+        READING_PAGE("Edda Brool",
+                     "Edda Brool (2 June 1901, Harn - 9 April 1980, Kelmouth) was a Danish poet."),
+        "When did Edda Brool die?", "9 April 1980", "She lived until 9 April 1980."),
+    READS(READING_PAGE("Low Tide",
+                       "Low Tide is a 1971 song written by Otto Marn and recorded by Ilse Varn.")
+              READING_PAGE("Ilse Varn", "Ilse Varn is a Dutch singer who tours Veloria."),
+          "Which country is the singer of Low Tide from?", "Dutch",
+          "Ilse Varn sang it, and she is Dutch."),
+    READS(READING_PAGE("Piet Hallam",
+                       "Piet Hallam (born 1950) is a cyclist who rode for Team Corvid."),
+          "Who is the wife of Piet Hallam?", NO_ANSWER, "The passage names no wife."),
+    READS(READING_PAGE("Mount Quell",
+                       "Mount Quell is a peak of the Tessim Range, in the north of Veloria."),
+          PART_QUESTION("the country where Mount Quell is"), "Veloria",
+          "Mount Quell is in the north of Veloria."),
     READS(READING_PAGE("Salt Harbour (film)", "Salt Harbour is a 1994 drama film directed by Mira "
                                               "Olvane and shot in Kelmouth.")
               READING_PAGE("Mira Olvane", "Mira Olvane (born 3 May 1951 in Tarnwick) is a film "
@@ -152,28 +168,68 @@ static const struct message JUDGING_MESSAGES[] = {
                   "passages in as few words as possible, or say yes or no. If they "
                   "do not hold it, say " NO_ANSWER "."},
     JUDGES(READING_PAGE("Lake Orrimar", "Lake Orrimar is a lake in Veloria, known for its trout."),
-           "Who built the dam of Lake Tessim?", "No passage is about Lake Tessim.", NO_ANSWER),
-    JUDGES(READING_PAGE("Glass Otter", "Glass Otter is a rock band of four, formed in 1988.")
-               READING_PAGE("The Fenlarks", "The Fenlarks are a folk band with six members."),
-           "Which band has more members, Glass Otter or The Fenlarks?",
-           "Glass Otter has four. The Fenlarks have six. Six is more than four.", "The Fenlarks"),
-    JUDGES(READING_PAGE("Kelmouth", "Kelmouth is a port in Fife, Scotland.")
-               READING_PAGE("Tarnwick", "Tarnwick is a Scottish village."),
-           "Are Kelmouth and Tarnwick both in the same country?",
-           "Kelmouth is in Scotland. Tarnwick is in Scotland. Scotland and Scotland are the same.",
-           "yes"),
+           "Does Lake Orrimar freeze in winter?", "The passage says nothing of ice or winter.",
+           NO_ANSWER),
+    JUDGES(READING_PAGE("Otto Marn", "Otto Marn is a Swiss actor, singer, painter and farmer.")
+               READING_PAGE("Ilse Varn", "Ilse Varn was a Dutch portrait painter."),
+           "Are Otto Marn and Ilse Varn both painters?",
+           "Otto Marn is a painter. Ilse Varn was a painter. So both are painters.", "yes"),
     JUDGES(READING_PAGE("Edda Brool", "Edda Brool is a Danish poet and translator.")
                READING_PAGE("Piet Hallam", "Piet Hallam was a Dutch racing cyclist."),
            "Do Edda Brool and Piet Hallam have the same nationality?",
-           "Edda Brool is Danish. Piet Hallam is Dutch. Danish and Dutch are different.", "no"),
-    JUDGES(READING_PAGE("Salt Harbour (film)", "Salt Harbour is a 1994 drama film directed by Mira "
-                                               "Olvane and shot in Kelmouth.")
-               READING_PAGE("Mira Olvane", "Mira Olvane (born 3 May 1951 in Tarnwick) is a film "
-                                           "director."),
-           "In which city was the director of the film Salt Harbour born?",
-           "The director is Mira Olvane. Mira Olvane was born in Tarnwick.", "Tarnwick"),
+           "Edda Brool is Danish. Piet Hallam is Dutch. So they are different.", "no"),
+    JUDGES(READING_PAGE("Salt Harbour (film)", "Salt Harbour is a 1994 Irish drama film.")
+               READING_PAGE("The Weir", "The Weir is a 1931 Irish silent comedy."),
+           "Are the films Salt Harbour and The Weir from the same country?",
+           "Salt Harbour is Irish. The Weir is Irish. So they are the same.", "yes"),
+    JUDGES(READING_PAGE("Glass Otter", "Glass Otter is a rock band of four, formed in 1988.")
+               READING_PAGE("The Fenlarks", "The Fenlarks are a folk duo."),
+           "Are Glass Otter and The Fenlarks both rock bands?",
+           "Glass Otter is a rock band. The Fenlarks are a folk duo. So only one is a rock band.",
+           "no"),
+    JUDGES(READING_PAGE("Kelmouth", "Kelmouth is a port in Fife, Scotland.")
+               READING_PAGE("Tarnwick", "Tarnwick is a Scottish village in Angus."),
+           "Are Kelmouth and Tarnwick both in the same country?",
+           "Kelmouth is in Scotland. Tarnwick is in Scotland. So they are the same.", "yes"),
+    JUDGES(READING_PAGE("Mount Quell", "Mount Quell is a peak in Jura, France.")
+               READING_PAGE("Tessim", "Tessim is a village in Bern, Switzerland."),
+           "Are Mount Quell and Tessim located in the same country?",
+           "Mount Quell is in France. Tessim is in Switzerland. So they are different.", "no"),
 };
 const struct preamble JUDGING = PREAMBLE(JUDGING_MESSAGES);
+
+/* ---- The part to look up first ---- */
+
+#define NEEDS(question, part)                                                                      \
+    {ROLE_USER, DECOMPOSING_PROMPT(question)},                                                     \
+    {                                                                                              \
+        ROLE_ASSISTANT, PART_LABEL " " part                                                        \
+    }
+
+static const struct message DECOMPOSING_MESSAGES[] = {
+    {ROLE_SYSTEM,
+     "Copy the words of the question that describe a person, place or thing whose name must "
+     "be looked up first. If there are none, say " NO_PART "."},
+    NEEDS("In which city was the director of the film Salt Harbour born?",
+          "the director of the film Salt Harbour"),
+    NEEDS("What is the currency of the country where Mount Quell is located?",
+          "the country where Mount Quell is located"),
+    NEEDS("How long does the warranty of the Corvid 200 last?", NO_PART),
+    NEEDS("When did Edda Brool's husband die?", "Edda Brool's husband"),
+    NEEDS("Which river flows through the city where the performer of Low Tide was formed?",
+          "the performer of Low Tide"),
+    NEEDS("Are founder of Team Corvid and founder of Glass Otter of the same age?",
+          "founder of Team Corvid"),
+    NEEDS("Who founded the company that publishes Fenlark Weekly?",
+          "the company that publishes Fenlark Weekly"),
+    NEEDS("Which actor in the film Salt Harbour was born in the town of Tarnwick?", NO_PART),
+    NEEDS("How many people live in the capital of the state containing Piet Hallam's birthplace?",
+          "Piet Hallam's birthplace"),
+    NEEDS("When did the team that Otto Marn plays for last win the Corvid Cup?",
+          "the team that Otto Marn plays for"),
+};
+
+const struct preamble DECOMPOSING = PREAMBLE(DECOMPOSING_MESSAGES);
 
 /* ---- The values of a subtraction ---- */
 
@@ -280,11 +336,13 @@ static const struct protocol ENGLISH = {
     .reading = PREAMBLE(READING_MESSAGES),
     .question_label = QUESTION_LABEL,
     .notice = {"Calling ", " with ", " found nothing useful."},
+    .looks_up = "I look it up.",
     .no_answer = NO_ANSWER,
     .stored = "The base holds this very question.",
     .not_found = "No answer was found in the base.",
     .stopped = "The search stopped before it found an answer.",
     .absent = " It has no mention of ",
+    .read_as = " is not in the base, and was taken for ",
     .tried = " Tried: ",
 };
 
@@ -295,11 +353,13 @@ static const struct protocol CHINESE = {
     .reading = PREAMBLE(ZH_READING),
     .question_label = ZH_QUESTION_LABEL,
     .notice = {"调用", "查询", "没有有效信息"},
+    .looks_up = "查一下。",
     .no_answer = ZH_NO_ANSWER,
     .stored = "知识库中存有这个问题。",
     .not_found = "知识库中没有找到答案。",
     .stopped = "搜索在找到答案之前停止了。",
     .absent = "其中没有提到",
+    .read_as = "不在知识库中，已当作",
     .tried = "已尝试：",
 };
 
@@ -326,6 +386,15 @@ const struct preamble *dialogue_preamble(const struct protocol *protocol, ponder
     if (kinds == PONDER_ANY_KIND)
         return &protocol->for_both;
     return kinds == PONDER_PAIRS ? &protocol->for_pairs : &protocol->for_passages;
+}
+
+GStrv prompt_choices(char **texts, const char *last)
+{
+    size_t n = g_strv_length(texts);
+    char **choices = g_new0(char *, n + 2);
+    for (size_t i = 0; i <= n; i++)
+        choices[i] = g_strconcat(" ", i < n ? texts[i] : last, NULL);
+    return choices;
 }
 
 /* ---- Other people's text ---- */

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "ask/compute.h"
+#include "ask/subjects.h"
+#include "ask/wanted.h"
+#include "base/usage.h"
 
 #define ANSWER_TOKENS 96
 #define REASON_TOKENS 64
@@ -64,7 +67,7 @@ static bool ask_model(const struct reading *reading, const struct preamble *prea
         return false;
     struct request request = prompt_request(&prompt, segments, n_segments);
     bool ok = meter_run(reading->meter, &request, reply, 1);
-    reading->step->usage = reply->usage;
+    usage_add(&reading->step->usage, &reply->usage);
     return ok;
 }
 
@@ -94,19 +97,45 @@ static void check_answer(const struct reading *reading)
         step->answer = date;
     }
     bool supported = g_ascii_strcasecmp(step->answer, reading->protocol->no_answer) != 0 &&
-                     evidence_supports(reading->words, reading->pages, step->answer);
+                     evidence_supports(reading->words, reading->pages, step->answer) &&
+                     wanted_fits(reading->words, reading->pages, reading->question, step->answer);
     step->state = supported ? STEP_DONE : STEP_REJECTED;
     if (supported)
         evidence_cite(reading->words, reading->pages, reading->question, step->answer,
                       reading->citations);
 }
 
+/* A model that answered from memory, or in words of its own, chooses among the names or dates in
+ * the pages. It may still say that they do not hold the answer. */
+static bool choose_answer(const struct reading *reading)
+{
+    g_auto(GStrv) candidates = wanted_candidates(reading->words, reading->pages, reading->question);
+    if (!candidates[0])
+        return true;
+    g_auto(GStrv) choices = prompt_choices(candidates, reading->protocol->no_answer);
+    const struct segment segments[] = {
+        {.kind = SEGMENT_LITERAL, .literal = ANSWER_LABEL},
+        {.kind = SEGMENT_CHOICE, .choices = (const char *const *)choices},
+    };
+    struct reply reply = {0};
+    bool ok =
+        ask_model(reading, &reading->protocol->reading, segments, G_N_ELEMENTS(segments), &reply);
+    if (ok && candidates[reply.parts[1].choice]) {
+        g_free(reading->step->answer);
+        reading->step->answer = g_strdup(candidates[reply.parts[1].choice]);
+        g_clear_pointer(&reading->step->text, g_free); /* the reason was for another answer */
+        check_answer(reading);
+    }
+    reply_clear(&reply);
+    return ok;
+}
+
 /* A small model that answers first says yes to nearly anything, so for such a question the facts
  * come first. Elsewhere they lead it astray as often as they help. */
 static bool copy_answer(const struct reading *reading)
 {
-    bool facts_first =
-        g_regex_match_simple(YES_OR_NO_QUESTION, reading->question, G_REGEX_CASELESS, 0);
+    bool facts_first = matches(YES_OR_NO_QUESTION, reading->question);
+    bool with_reason = facts_first || !reading->no_reason;
     const char *const line_end[] = {"\n", NULL};
     const struct segment segments[] = {
         {.kind = SEGMENT_LITERAL, .literal = facts_first ? FACTS_LABEL : ANSWER_LABEL},
@@ -116,15 +145,16 @@ static bool copy_answer(const struct reading *reading)
     };
     struct reply reply = {0};
     bool ok = ask_model(reading, facts_first ? &JUDGING : &reading->protocol->reading, segments,
-                        G_N_ELEMENTS(segments), &reply);
+                        with_reason ? G_N_ELEMENTS(segments) : 2, &reply);
     const struct part *answer = ok ? &reply.parts[facts_first ? 3 : 1] : NULL;
     if (answer && answer->cut_off) {
         reading->step->state = STEP_CUT_OFF;
     } else if (answer) {
-        const struct part *reason = &reply.parts[facts_first ? 1 : 3];
+        const struct part *reason = with_reason ? &reply.parts[facts_first ? 1 : 3] : NULL;
         reading->step->answer = tidy_answer(answer->text);
-        reading->step->text =
-            g_strconcat(g_strstrip(reason->text), reason->cut_off ? "…" : NULL, NULL);
+        if (reason)
+            reading->step->text =
+                g_strconcat(g_strstrip(reason->text), reason->cut_off ? "…" : NULL, NULL);
         check_answer(reading);
     }
     reply_clear(&reply);
@@ -141,10 +171,10 @@ static bool refuse(const struct reading *reading)
 
 static GStrv choices_of(const GArray *values)
 {
-    char **choices = g_new0(char *, values->len + 2);
-    for (size_t i = 0; i <= values->len; i++)
-        choices[i] = g_strconcat(" ", i < values->len ? value_at(values, i)->text : NO_VALUE, NULL);
-    return choices;
+    g_autofree char **texts = g_new0(char *, values->len + 1);
+    for (size_t i = 0; i < values->len; i++)
+        texts[i] = value_at(values, i)->text;
+    return prompt_choices(texts, NO_VALUE);
 }
 
 /* The model picks two of the values that stand in the pages, and we subtract them. */
@@ -195,11 +225,16 @@ bool reader_run(const struct reading *reading)
     if (compute_order(reading))
         return true;
     g_autofree char *topic = compute_topic(reading->question);
-    if (!evidence_covers(reading->words, reading->pages, topic))
+    if (!evidence_covers(reading->words, reading->pages, topic) ||
+        !subjects_bear_on(reading->words, reading->pages, topic))
         return refuse(reading);
     g_autoptr(GArray) firsts = NULL;
     g_autoptr(GArray) seconds = NULL;
     if (compute_operands(reading, &firsts, &seconds))
         return subtract_values(reading, firsts, seconds);
-    return copy_answer(reading);
+    if (!copy_answer(reading))
+        return false;
+    bool refuted = reading->step->state == STEP_REJECTED &&
+                   g_ascii_strcasecmp(reading->step->answer, reading->protocol->no_answer) != 0;
+    return !refuted || !reading->examples || choose_answer(reading);
 }

@@ -10,6 +10,7 @@ struct reading {
     struct meter *meter;
     const struct protocol *protocol;
     bool examples;
+    bool no_reason; /* only the answer is wanted */
     analyzer *words;
     const char *question;
     GPtrArray *pages;  /* loses stored questions about other things, and pages that do not fit */

@@ -19,7 +19,9 @@ struct inquiry *inquiry_new(ponder_model *model, ponder_source *source, const ch
                             const ponder_ask_options *options)
 {
     size_t n = options->method == PONDER_ASK_DQ ? (size_t)options->samples : 1;
-    bool examples = options->examples != PONDER_EXAMPLES_NEVER;
+    bool examples = options->examples == PONDER_EXAMPLES_AUTO
+                        ? !model_is_tuned(model)
+                        : options->examples == PONDER_EXAMPLES_ALWAYS;
     struct inquiry *inquiry = g_new(struct inquiry, 1);
     *inquiry = (struct inquiry){
         .meter = meter_start(model, task, &options->search),
@@ -28,6 +30,7 @@ struct inquiry *inquiry_new(ponder_model *model, ponder_source *source, const ch
         .protocol = protocol_for(task),
         .question = prompt_quote(task, SIZE_MAX),
         .query = prompt_quote(task, QUERY_BYTES),
+        .respelled = g_string_new(NULL),
         .max_steps = options->max_steps,
         .examples = examples,
         .plans = examples && !options->no_plan,
@@ -47,6 +50,19 @@ struct inquiry *inquiry_new(ponder_model *model, ponder_source *source, const ch
     return inquiry;
 }
 
+void inquiry_respell(struct inquiry *inquiry, const char *typed, const char *meant)
+{
+    char **texts[] = {&inquiry->question, &inquiry->query};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        GString *text = g_string_new(*texts[i]);
+        g_string_replace(text, typed, meant, 0);
+        g_free(*texts[i]);
+        *texts[i] = g_string_free(text, FALSE);
+    }
+    g_string_append_printf(inquiry->respelled, "\"%s\"%s\"%s\". ", typed,
+                           inquiry->protocol->read_as, meant);
+}
+
 static void inquiry_free(struct inquiry *inquiry)
 {
     for (size_t i = 0; i < inquiry->n_searches; i++) {
@@ -61,6 +77,7 @@ static void inquiry_free(struct inquiry *inquiry)
     g_free(inquiry->searches);
     g_free(inquiry->question);
     g_free(inquiry->query);
+    g_string_free(inquiry->respelled, TRUE);
     g_free(inquiry);
 }
 
@@ -97,14 +114,21 @@ static struct search *elect(const struct inquiry *inquiry, int *most)
 
 /* ---- The result ---- */
 
-static char *explain(const struct search *search)
+/* What was found for each part of the question, and then the reason for the answer. */
+static char *explain_answer(const struct search *search)
 {
     const GArray *citations = search->citations;
-    if (search->winner && (*search->winner->text || citations->len == 0))
-        return g_strdup(search->winner->text);
-    if (search->winner)
-        return g_strdup(g_array_index(citations, ponder_citation, citations->len - 1).quote);
+    GString *text = g_string_new(search->winner->text);
+    if (text->len == 0 && citations->len > 0)
+        g_string_assign(text, g_array_index(citations, ponder_citation, citations->len - 1).quote);
+    for (const struct step *step = search->winner->parent; step; step = step->parent)
+        if (step->kind == STEP_READING)
+            g_string_prepend(g_string_prepend_c(text, ' '), step->text);
+    return g_string_free(g_string_prepend(text, search->inquiry->respelled->str), FALSE);
+}
 
+static char *explain_none(const struct search *search)
+{
     const struct protocol *protocol = search->inquiry->protocol;
     const ponder_trace *trace = search->inquiry->trace;
     GString *text =
@@ -139,7 +163,7 @@ ponder_ask_result *inquiry_conclude(struct inquiry *inquiry, ponder_error *err)
     struct finished *finished = g_new(struct finished, 1);
     finished->inquiry = inquiry;
     finished->retrieved = g_array_new(FALSE, FALSE, sizeof(ponder_retrieved));
-    finished->explanation = explain(best);
+    finished->explanation = best->winner ? explain_answer(best) : explain_none(best);
     ponder_ask_result *result = &finished->result;
     *result = (ponder_ask_result){
         .answer = best->winner ? best->winner->answer : NULL,

@@ -63,3 +63,14 @@ bool has_other_number(GHashTable *wanted, GHashTable *present)
             return true;
     return false;
 }
+
+static gboolean is_in(void *term, void *value, void *set)
+{
+    (void)value;
+    return g_hash_table_contains(set, term);
+}
+
+void remove_terms(GHashTable *set, GHashTable *unwanted)
+{
+    g_hash_table_foreach_remove(set, is_in, unwanted);
+}

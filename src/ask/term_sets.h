@@ -22,3 +22,5 @@ bool is_number(const struct term *term);
 
 /* Whether `wanted` has a number that `present` lacks. */
 bool has_other_number(GHashTable *wanted, GHashTable *present);
+
+void remove_terms(GHashTable *set, GHashTable *unwanted);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ask/chain.h"
 #include "ask/prompts.h"
 
 #define LABEL_BYTES 200
@@ -134,7 +135,7 @@ struct call *tools_open(struct tools *tools, const ponder_hit *entry, const char
         return NULL;
     struct page *page = read_page(tools, entry, passages, topic, step);
     step->result = prompt_quote(page->text, PAGE_BYTES);
-    return add_call(tools, (struct call){.tool = tool, .step = step, .page = page});
+    return add_call(tools, (struct call){.tool = tool, .step = step, .entry = entry, .page = page});
 }
 
 GPtrArray *tools_retrieve(struct tools *tools, const char *question, struct step *step,
@@ -144,9 +145,15 @@ GPtrArray *tools_retrieve(struct tools *tools, const char *question, struct step
                                                        LIST_LENGTH, tools->cancel, err);
     if (!hits)
         return NULL;
-    GPtrArray *pages = g_ptr_array_new();
+    g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(struct listed));
     for (size_t i = 0; i < ponder_hits_count(hits); i++) {
-        struct page *page = read_page(tools, ponder_hits_get(hits, i), NULL, question, step);
+        note(tools, step, ponder_hits_get(hits, i)->id, ponder_hits_get(hits, i)->title, false);
+        listed_add(listed, ponder_hits_get(hits, i), i);
+    }
+    g_autoptr(GPtrArray) chain = chain_select(tools->words, question, listed);
+    GPtrArray *pages = g_ptr_array_new();
+    for (size_t i = 0; i < chain->len; i++) {
+        struct page *page = read_page(tools, chain->pdata[i], NULL, question, step);
         add_call(tools, (struct call){.tool = TOOL_PAGE, .step = step, .page = page});
         g_ptr_array_add(pages, page);
     }
@@ -175,16 +182,27 @@ static char *letters_of(const char *query)
     return g_string_free(letters, FALSE);
 }
 
-bool tools_searched(const struct tools *tools, enum tool tool, const char *query)
+struct call *tools_find_search(const struct tools *tools, enum tool tool, const char *query)
 {
     g_autofree char *letters = letters_of(query);
-    for (size_t i = 0; i < tools->calls->len; i++) {
-        const struct call *call = tools->calls->pdata[i];
+    for (size_t i = tools->calls->len; i-- > 0;) {
+        struct call *call = tools->calls->pdata[i];
         g_autofree char *earlier = letters_of(call->step->param);
         if (call->tool == tool && strcmp(letters, earlier) == 0)
-            return true;
+            return call;
     }
-    return false;
+    return NULL;
+}
+
+struct call *tools_find_page(const struct tools *tools, const ponder_hit *entry)
+{
+    for (size_t i = tools->calls->len; i-- > 0;) {
+        struct call *call = tools->calls->pdata[i];
+        if (call->entry && strcmp(call->entry->id, entry->id) == 0 &&
+            strcmp(call->entry->title, entry->title) == 0)
+            return call;
+    }
+    return NULL;
 }
 
 bool tools_read(const struct tools *tools, const ponder_hit *entry)

@@ -21,11 +21,24 @@ const char *tool_name(enum tool tool);
 struct call {
     enum tool tool;
     struct step *step;
-    ponder_hits *list; /* of a search */
-    struct page *page; /* of an opened entry */
-    bool is_lead;      /* the search opened it for the model, outside the dialogue */
+    ponder_hits *list;       /* of a search */
+    const ponder_hit *entry; /* that was opened, and its page */
+    struct page *page;
+    bool is_lead;      /* the search made it for the model, outside the dialogue */
+    bool is_stray;     /* its page added nothing to those in hand */
     bool insufficient; /* the evidence up to this page has been read, and gave no answer */
 };
+
+static inline bool call_is_empty(const struct call *call)
+{
+    return call->list ? ponder_hits_count(call->list) == 0 : !*call->page->text;
+}
+
+/* A call stands until it is found empty or taken back. */
+static inline bool call_stands(const struct call *call)
+{
+    return call->step->state != STEP_DEAD_END;
+}
 
 struct tools {
     ponder_source *source;
@@ -49,15 +62,19 @@ struct call *tools_search(struct tools *tools, enum tool tool, const char *query
 struct call *tools_open(struct tools *tools, const ponder_hit *entry, const char *topic,
                         struct step *step, ponder_error *err);
 
-/* One-shot retrieval: the best entries of any kind, as an array of borrowed struct page. */
+/* One-shot retrieval: of the best entries of any kind, those to read together, as an array of
+ * borrowed struct page. */
 GPtrArray *tools_retrieve(struct tools *tools, const char *question, struct step *step,
                           ponder_error *err);
 
 /* Makes `step` the call that opens a pair, and quotes its whole answer. */
 ponder_citation tools_take_pair(struct tools *tools, const ponder_hit *pair, struct step *step);
 
-/* Whether this search was made before, in whatever case, spacing or punctuation. */
-bool tools_searched(const struct tools *tools, enum tool tool, const char *query);
+/* The last call that made this search, in whatever case, spacing or punctuation; or NULL. */
+struct call *tools_find_search(const struct tools *tools, enum tool tool, const char *query);
+
+/* The last call that opened the page of this entry, or NULL. */
+struct call *tools_find_page(const struct tools *tools, const ponder_hit *entry);
 
 bool tools_read(const struct tools *tools, const ponder_hit *entry);
 

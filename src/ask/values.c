@@ -110,6 +110,11 @@ void values_add_quantities(GArray *values, const struct page *page)
     add_matches(values, page, QUANTITY, read_quantity);
 }
 
+bool values_is_date(const char *text)
+{
+    return g_regex_match_simple("^" DATE "$", text, G_REGEX_DUPNAMES, 0);
+}
+
 int dates_compare(const struct value *a, const struct value *b)
 {
     if (a->year != b->year)

@@ -28,6 +28,8 @@ static inline const struct value *value_at(const GArray *values, size_t index)
 void values_add_dates(GArray *values, const struct page *page);
 void values_add_quantities(GArray *values, const struct page *page);
 
+bool values_is_date(const char *text);
+
 /* Negative if `a` is earlier, and 0 if they agree as far as both are given. */
 int dates_compare(const struct value *a, const struct value *b);
 

@@ -3,6 +3,7 @@
 #include "eval/run.h"
 #include "jobs/evidence.h"
 #include "jobs/overlap.h"
+#include "jobs/settings.h"
 
 static const struct metric METRICS[] = {
     {"f1", "f1", "F1", true},
@@ -80,23 +81,11 @@ static void grade(const struct run *run, const struct question *question, json_t
                           "recall_read", evidence_recall(question, read, SIZE_MAX)));
 }
 
-/* Every option that can change a result must show here, or a resumed run could mix two kinds. */
 static struct method describe(const ponder_ask_options *options)
 {
-    struct method method = {.name = ponder_ask_method_name(options->method),
-                            .settings = run_search_settings(&options->search)};
-    if (options->method == PONDER_ASK_DQ)
-        method.size = options->max_steps;
-    if (options->method == PONDER_ASK_DQ && options->samples > 1)
-        json_object_set_new(method.settings, "samples", json_integer(options->samples));
-    if (options->method == PONDER_ASK_DQ && options->no_plan)
-        json_object_set_new(method.settings, "no_plan", json_true());
-    if (options->method == PONDER_ASK_DQ && options->no_backtracking)
-        json_object_set_new(method.settings, "no_backtracking", json_true());
-    if (options->examples != PONDER_EXAMPLES_AUTO)
-        json_object_set_new(method.settings, "examples",
-                            json_boolean(options->examples == PONDER_EXAMPLES_ALWAYS));
-    return method;
+    return (struct method){.name = ponder_ask_method_name(options->method),
+                           .size = options->method == PONDER_ASK_DQ ? options->max_steps : 0,
+                           .settings = settings_of_ask(options)};
 }
 
 ponder_report *ponder_eval_ask(ponder_model *model, ponder_source *source,

@@ -17,6 +17,14 @@ ponder_ask_result *ask_base(void **state, const char *entries, ponder_model *mod
     return result;
 }
 
+ponder_ask_result *ask_in_turns(void **state, const char *entries, ponder_model *model,
+                                const char *question, const ponder_ask_options *options)
+{
+    ponder_ask_options unplanned = options ? *options : ponder_ask_options_default();
+    unplanned.no_plan = true;
+    return ask_base(state, entries, model, question, &unplanned);
+}
+
 const char *dialogue(const ponder_model *model, size_t call)
 {
     return scripted_call(model, call)->prompt + strlen(scripted_call(model, call)->fixed);

@@ -10,6 +10,7 @@
 #define SEARCH(query) TURN("Hm.", "ArticleRetriever", query)
 #define OPEN(title) TURN("Hm.", "PageRetriever", title)
 #define FINISH(how) TURN("Hm.", "Finish", how)
+#define FIND(name) ANSWER_LABEL " " name
 #define READ(answer) "Answer: " answer "\nBecause: It says so."
 
 /* Lines for a base. */
@@ -20,6 +21,10 @@
  * off. The search must not fail. */
 ponder_ask_result *ask_base(void **state, const char *entries, ponder_model *model,
                             const char *question, const ponder_ask_options *options);
+
+/* The same with no plan, so that the model takes every turn. */
+ponder_ask_result *ask_in_turns(void **state, const char *entries, ponder_model *model,
+                                const char *question, const ponder_ask_options *options);
 
 /* The prompt of a call, after its fixed messages. */
 const char *dialogue(const ponder_model *model, size_t call);

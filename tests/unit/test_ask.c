@@ -24,7 +24,7 @@
 static ponder_ask_result *ask_with(void **state, const char *entries, ponder_model *model,
                                    const ponder_ask_options *options)
 {
-    return ask_base(state, entries, model, QUESTION, options);
+    return ask_in_turns(state, entries, model, QUESTION, options);
 }
 
 static void two_hops_give_an_answer_and_its_quotes(void **state)
@@ -133,14 +133,14 @@ static void a_name_after_a_word_of_the_question_is_looked_up(void **state)
 static void a_stored_question_can_be_a_lead(void **state)
 {
     g_autoptr(ponder_model) model =
-        scripted_model(SEARCH("Moonfall"), OPEN("Moonfall"), FINISH("Success"), READ("Quill"));
+        scripted_model(SEARCH("Moonfall"), OPEN("Moonfall"), FINISH("Success"), READ("Upriver"));
     base_add_text(state, "pairs.jsonl",
-                  "{\"question\": \"Where was the author Venn born?\", \"answer\": \"Upriver.\"}\n"
-                  "{\"question\": \"Where was the author Orr born?\", \"answer\": \"Abroad.\"}");
-    g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, NULL);
-    assert_contains(dialogue(model, 3), "Upriver.");
+                  PAIR("Where was the author Orr born?", "Abroad.")
+                      PAIR("Where was the author Venn born?", "Upriver."));
+    g_autoptr(ponder_ask_result) result =
+        ask_with(state, PASSAGE("Moonfall", "Its author is Ada Venn."), model, NULL);
     assert_null(strstr(dialogue(model, 3), "Abroad."));
-    assert_string_equal(result->answer, "Quill");
+    assert_string_equal(result->answer, "Upriver");
 }
 
 static void an_answer_must_be_whole_and_from_the_base(void **state)
@@ -151,7 +151,8 @@ static void an_answer_must_be_whole_and_from_the_base(void **state)
         g_autoptr(ponder_model) model =
             scripted_model(SEARCH("Moonfall"), OPEN("Moonfall"), FINISH("Success"), readings[i],
                            SEARCH("zebra"), FINISH("Failed"), FINISH("Failed"), FINISH("Failed"));
-        g_autoptr(ponder_ask_result) result = ask_with(state, BOOKS, model, NULL);
+        g_autoptr(ponder_ask_result) result =
+            ask_in_turns(state, BOOKS, model, "What does the author of Moonfall write?", NULL);
         assert_null(result->answer);
         assert_null(strstr(scripted_call(model, 4)->choices, "Finish"));
     }
@@ -162,10 +163,23 @@ static void a_name_that_the_base_lacks_ends_the_search(void **state)
     g_autoptr(ponder_model) model =
         scripted_model(SEARCH("born"), OPEN("Ada Venn"), FINISH("Success"), READ("Quill"));
     g_autoptr(ponder_ask_result) result =
-        ask_base(state, BOOKS, model, "Where was Ada Orr born?", NULL);
+        ask_in_turns(state, BOOKS, model, "Where was Ada Orr born?", NULL);
     assert_null(result->answer);
     assert_int_equal(result->stop, PONDER_STOP_DONE);
     assert_contains(result->explanation, "no mention of \"Ada Orr\". Tried: ArticleRetriever");
+}
+
+static void three_pages_that_add_nothing_end_the_search(void **state)
+{
+    g_autoptr(ponder_model) model =
+        scripted_model(SEARCH("drink"), OPEN("Tea"), OPEN("Ale"), OPEN("Gin"), READ("Quill"));
+    g_autoptr(ponder_ask_result) result = ask_with(
+        state,
+        BOOKS PASSAGE("Ale", "A drink.") PASSAGE("Gin", "A drink.") PASSAGE("Rum", "A drink."),
+        model, NULL);
+    assert_int_equal(result->steps, 4);
+    assert_string_equal(result->answer, "Quill");
+    assert_null(strstr(dialogue(model, 4), "drink"));
 }
 
 static void the_step_limit_gives_a_partial_answer(void **state)
@@ -219,7 +233,7 @@ static void a_majority_from_memory_has_no_vote(void **state)
 {
     g_autoptr(ponder_model) model =
         scripted_model(THRICE(SEARCH("Moonfall")), THRICE(OPEN("Moonfall")), READ("Paris"),
-                       READ("Paris"), READ("Quill"));
+                       FIND("unknown"), READ("Paris"), FIND("unknown"), READ("Quill"));
     ponder_ask_options options = ponder_ask_options_default();
     options.samples = 3;
     options.max_steps = 2;
@@ -233,7 +247,7 @@ static void a_chinese_question_gets_the_chinese_protocol(void **state)
 {
     g_autoptr(ponder_model) model = scripted_model(SEARCH("斑马"), SEARCH("月落"), OPEN("月落"),
                                                    FINISH("Success"), READ("文艾达。"));
-    g_autoptr(ponder_ask_result) result = ask_base(
+    g_autoptr(ponder_ask_result) result = ask_in_turns(
         state, PASSAGE("月落", "《月落》的作者是文艾达。"), model, "《月落》的作者是谁？", NULL);
     assert_string_equal(result->answer, "文艾达");
     assert_contains(scripted_call(model, 0)->fixed, "把目标问题拆成基础问题");
@@ -363,6 +377,7 @@ int main(void)
         scratch_test(a_stored_question_can_be_a_lead),
         scratch_test(an_answer_must_be_whole_and_from_the_base),
         scratch_test(a_name_that_the_base_lacks_ends_the_search),
+        scratch_test(three_pages_that_add_nothing_end_the_search),
         scratch_test(the_step_limit_gives_a_partial_answer),
         scratch_test(a_budget_keeps_enough_back_for_a_partial_answer),
         scratch_test(decompositions_share_batches_and_grounded_answers_vote),

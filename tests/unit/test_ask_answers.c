@@ -8,7 +8,7 @@
 static ponder_ask_result *read_once(void **state, const char *entries, const char *question,
                                     const char *reply)
 {
-    g_autoptr(ponder_model) model = scripted_model(reply);
+    g_autoptr(ponder_model) model = scripted_model(reply, FIND("unknown"));
     ponder_ask_options options = ponder_ask_options_default();
     options.method = PONDER_ASK_ONE_SHOT;
     return ask_base(state, entries, model, question, &options);
@@ -52,8 +52,8 @@ static void stored_answers_that_disagree_are_searched(void **state)
     g_autoptr(ponder_model) model =
         scripted_model(TURN("Hm.", "QuestionRetriever", "zebra"), FINISH("Failed"));
     g_autoptr(ponder_ask_result) result =
-        ask_base(state, PAIR("Is Quill far?", "Yes.") PAIR("is Quill far", "No."), model,
-                 "Is Quill far?", NULL);
+        ask_in_turns(state, PAIR("Is Quill far?", "Yes.") PAIR("is Quill far", "No."), model,
+                     "Is Quill far?", NULL);
     assert_null(result->answer);
 }
 
@@ -121,26 +121,33 @@ static void a_stored_question_about_something_else_is_no_evidence(void **state)
     PASSAGE("Moonfall (film)", "Moonfall is a 1950 film starring Cy Lund, directed by Bo Orr.")    \
     PASSAGE("Salt or Sand", "Salt or Sand, set in 1800, was released in 1961. Ada Venn made it.")  \
     PASSAGE("Tide", "Tide is a 1940 film directed by Ada Venn.")                                   \
+    PASSAGE("2012: Frost", "2012: Frost is a 1930 film.")                                          \
+    PASSAGE("Di Marn", "Di Marn (May 2, 1894 May 3, 1970) sang.")                                  \
     PASSAGE("文艾达", "文艾达，1951年3月生于潭威市。")                                             \
     PASSAGE("皮海", "皮海（1940年－2001年）是车手。")
 
 static void which_came_first_is_computed_from_the_dates(void **state)
 {
-    check_examples(state, LIVES,
-                   (const struct example[]){
-                       {"Who was born first, Bo Orr or Ada Venn?", "Ada Venn", NULL},
-                       {"Who is younger, Bo Orr or Ada Venn?", "Bo Orr", NULL},
-                       {"Was Bo Orr or Ada Venn born later?", "Bo Orr", NULL},
-                       {"Is Bo Orr or Ada Venn older?", "Ada Venn", NULL},
-                       {"Who died later, Ada Venn or Cy Lund?", "Cy Lund", NULL},
-                       {"Who lived longer, Ada Venn or Cy Lund?", "Cy Lund", NULL},
-                       {"Which film came out first, Moonfall or Tide?", "Tide", NULL},
-                       {"Which film, Moonfall or Salt or Sand, was released more recently?",
-                        "Salt or Sand", NULL},
-                       {"Which film has the director born later, Tide or Moonfall (Film)?",
-                        "Moonfall (Film)", NULL},
-                       {"文艾达还是皮海更早出生？", "皮海", NULL},
-                       {0}});
+    check_examples(
+        state, LIVES,
+        (const struct example[]){
+            {"Who was born first, Bo Orr or Ada Venn?", "Ada Venn", NULL},
+            {"Who is younger, Bo Orr or Ada Venn?", "Bo Orr", NULL},
+            {"Was Bo Orr or Ada Venn born later?", "Bo Orr", NULL},
+            {"Is Bo Orr or Ada Venn older?", "Ada Venn", NULL},
+            {"Who died later, Ada Venn or Cy Lund?", "Cy Lund", NULL},
+            {"Who lived longer, Ada Venn or Cy Lund?", "Cy Lund", NULL},
+            {"Which film came out first, Moonfall or Tide?", "Tide", NULL},
+            {"Which film, Moonfall or Salt or Sand, was released more recently?", "Salt or Sand",
+             NULL},
+            {"Which film has the director born later, Tide or Moonfall (Film)?", "Moonfall (Film)",
+             NULL},
+            {"Which film has the director who is older than the other, Tide or Moonfall?", "Tide",
+             NULL},
+            {"Which came out first, 2012: Frost or Tide?", "2012: Frost", NULL},
+            {"Who died first, Di Marn or Ada Venn?", "Di Marn", NULL},
+            {"文艾达还是皮海更早出生？", "皮海", NULL},
+            {0}});
 }
 
 static void what_the_dates_do_not_decide_is_read(void **state)
@@ -178,6 +185,57 @@ static void the_pages_must_have_the_names_of_the_question(void **state)
                                  {"Where was Bo Venn born?", NULL, NULL},
                                  {"Were Ada Venn and Cy born in Quill?", NULL, NULL},
                                  {0}});
+}
+
+static void an_answer_must_be_of_the_kind_that_is_asked_for(void **state)
+{
+    check_examples(
+        state,
+        PASSAGE("Ada Venn", "Ada Venn, the author of Moonfall, died at dawn in Quill in 1980."),
+        (const struct example[]){
+            {"Who is the author of Moonfall?", NULL, READ("Moonfall")},
+            {"Who is the author of Moonfall?", NULL, READ("yes")},
+            {"Who died, Ada Venn or Moonfall?", "Ada Venn", READ("Ada Venn")},
+            {"Where did Ada Venn die?", NULL, READ("1980")},
+            {"When did the author of Moonfall die?", NULL, READ("Ada Venn")},
+            {"When did the author of Moonfall die?", "at dawn", READ("at dawn")},
+            {"What is the date and place of death of Venn?", "1980", READ("1980")},
+            {0}});
+}
+
+static void a_name_from_memory_gives_way_to_a_choice_among_the_pages_names(void **state)
+{
+    g_autoptr(ponder_model) model = scripted_model(READ("Paris"), FIND("Quill"));
+    ponder_ask_options options = ponder_ask_options_default();
+    options.method = PONDER_ASK_ONE_SHOT;
+    g_autoptr(ponder_ask_result) result = ask_base(
+        state, PASSAGE("Ada Venn", "Ada Venn (3 May 1901, Quill) wrote Moonfall. She sang."), model,
+        "Where was Ada Venn born?", &options);
+    assert_string_equal(scripted_call(model, 1)->choices, "[ Quill][ Moonfall][ unknown]");
+    assert_string_equal(result->answer, "Quill");
+    assert_string_equal(result->explanation, "Ada Venn (3 May 1901, Quill) wrote Moonfall.");
+}
+
+static void articles_that_only_brush_the_question_are_not_read(void **state)
+{
+    check_examples(state,
+                   PASSAGE("Tide", "Tide is a film that Ada Venn liked. It was shot in Quill.")
+                       PASSAGE("Frost", "Frost is a film with music by Bo Orr, made in 1950.")
+                           PASSAGE("Cy Lund", "Cy Lund is a poet who wrote Frost."),
+                   (const struct example[]){
+                       {"Where was the film Tide shot?", "Quill", READ("Quill")},
+                       {"Who wrote the film with music by Bo Orr?", "Cy Lund", READ("Cy Lund")},
+                       {"Which film that Ada Venn liked has music by Bo Orr?", NULL, NULL},
+                       {"Are Cy Lund and Ada Venn both poets?", NULL, NULL},
+                       {"Moonfall is a film shot where?", NULL, NULL},
+                       {"Who wrote the 1951 film Frost?", NULL, NULL},
+                       {0}});
+    check_examples(
+        state,
+        PASSAGE("Section 4", "Staff in Quill get 25 days of leave.")
+            PASSAGE("Section 9", "Staff in Harn get 28 days of leave."),
+        (const struct example[]){
+            {"Which staff get more leave, in Quill or Harn?", "Harn", READ("Harn")}, {0}});
 }
 
 static void the_facts_come_before_a_yes_or_no(void **state)
@@ -241,6 +299,9 @@ int main(void)
         scratch_test(what_the_dates_do_not_decide_is_read),
         scratch_test(a_year_becomes_the_date_that_the_page_gives),
         scratch_test(the_pages_must_have_the_names_of_the_question),
+        scratch_test(an_answer_must_be_of_the_kind_that_is_asked_for),
+        scratch_test(a_name_from_memory_gives_way_to_a_choice_among_the_pages_names),
+        scratch_test(articles_that_only_brush_the_question_are_not_read),
         scratch_test(the_facts_come_before_a_yes_or_no),
         scratch_test(an_age_can_be_counted_only_from_a_birth),
         scratch_test(ages_and_differences_are_subtracted),

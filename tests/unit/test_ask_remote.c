@@ -55,7 +55,7 @@ static void check_spelling(void **state, const struct spelling *spelling)
     ponder_ask_options options = ponder_ask_options_default();
     options.max_steps = 2;
     g_autoptr(ponder_ask_result) result =
-        ask_base(state, spelling->entries, model, "Whose is it?", &options);
+        ask_in_turns(state, spelling->entries, model, "Whose is it?", &options);
     assert_string_equal(trace_step(result->trace, 1)->param, "Moonfall");
     const char *opened = trace_step(result->trace, 2)->param;
     if (strcmp(opened, spelling->opens) != 0)

@@ -134,13 +134,18 @@ class Live(PageTest):
         self.find("[value=ask]").click()
         self.search("dq", QUESTION)
 
-        self.model.say(turn("ArticleRetriever", "Dracula"), turn("Finish", "Failed"))
-        self.wait_for("#tree .tag", "dead end", "thinking…")
-        self.assertEqual(self.texts('[data-id="2"] .line'), ["Backtrack", "back to the question"])
+        # The first reading finds nothing, so the model takes turns.
+        self.model.say(
+            "Answer: unknown\nBecause: I see nothing.",
+            turn("ArticleRetriever", "Frankenstein"),
+            turn("Finish", "Failed"),
+        )
+        self.wait_for("#tree .tag", "rejected", "dead end", "thinking…")
+        self.assertEqual(self.texts('[data-id="6"] .line'), ["Backtrack", "back to step 3"])
 
         self.model.say(
-            turn("ArticleRetriever", "Treasure Island"),
-            turn("PageRetriever", "Treasure Island"),
+            turn("ArticleRetriever", "Dracula"),
+            turn("PageRetriever", "Dracula"),
             turn("Finish", "Success"),
             "Answer: Robert Louis Stevenson\nBecause: The page says so.",
         )
