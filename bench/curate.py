@@ -7,7 +7,7 @@ kinds       tells facts, opinions and unclear questions apart
 facts       votes on a log of known facts with wrong answers mixed in
 opinions    summarises answers with known viewpoints
 aggregator  trains a small model on exported summaries, and runs `opinions` with it
-road        asks two-hop questions of the base that `facts` made, and compares with the bare model
+road        answers what `facts` held, asks its base two-hop questions, and compares the bare model
 
 The files data/curate_*.tsv are model-labelled, and the firms and people in them that no atlas or
 encyclopedia has are invented. The thresholds were chosen on their `train` rows.
@@ -395,12 +395,25 @@ TWO_HOPS = {
 }
 
 
+def review(held: Path, base: Path) -> None:
+    """Fills in the known answers of the held questions, and adds them to the base."""
+    known = {fact["question"]: fact["right"].split("|")[0] for fact in table("facts", "test")}
+    with held.open(encoding="utf-8-sig", newline="") as lines:
+        rows = [row | {"answer": known.get(row["question"], "")} for row in csv.DictReader(lines)]
+    with held.open("w", encoding="utf-8", newline="") as out:
+        writer = csv.DictWriter(out, rows[0].keys())
+        writer.writeheader()
+        writer.writerows(rows)
+    print(ponder("kb", "add", base, held)["pairs"], "held pairs added back")
+
+
 def road(args: argparse.Namespace) -> None:
     questions, ours, bare = (args.work / f"road.{name}.jsonl" for name in ("q", "ask", "bare"))
     common.write_rows(questions, ({"q": q, "a": a} for q, a in TWO_HOPS.items()))
     for old in (ours, bare):
         old.unlink(missing_ok=True)
     base = args.work / "facts.kb"
+    review(args.work / "facts.held.csv", base)
     print(ponder("compare", ours, bare, "--ask", questions, "--kb", base, *model_flags(args)))
     for path in (ours, bare):
         rows = common.read_rows(path)[1:]

@@ -1,6 +1,5 @@
 #include "base/sheet.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 /* "September 5th" has this many. */
@@ -45,4 +44,13 @@ void sheet_end_row(GString *sheet)
 const char *sheet_text_of(const char *cell)
 {
     return cell + (*cell == '\'' && needs_mark(cell));
+}
+
+#define MONTH "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+
+bool sheet_has_changed(const char *cell)
+{
+    return strpbrk(cell, "#-") && g_regex_match_simple("^(#[A-Z][A-Z/0]+[!?]?|[0-9]+-" MONTH
+                                                       "|" MONTH "-[0-9]+|[0-9.,]+-)$",
+                                                       cell, 0, 0);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Without this mark, Excel reads the file in the system's code page. */
@@ -16,3 +17,6 @@ void sheet_end_row(GString *sheet);
 
 /* The text of a cell of such a file, without that apostrophe. It points into `cell`. */
 const char *sheet_text_of(const char *cell);
+
+/* Whether a cell is what a spreadsheet makes of text that it misreads: #NAME?, 4-Mar or Mar-04. */
+bool sheet_has_changed(const char *cell);

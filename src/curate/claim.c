@@ -54,20 +54,39 @@ bool context_wants_explanation(const context *self)
            gist_asks(self->gist, "how") || strstr(self->gist, " do about");
 }
 
-bool context_keeps_subject(const context *self, const char *original, const char *restated)
+/* Whether `a` has a number, or a word that turns a sentence round, which `b` lacks. */
+static bool turns_beyond(const context *a, const context *b)
 {
-    if (!lexicon_has(self->known, CUE_CHOICE, &self->text))
-        return true;
+    for (size_t i = 0; i < a->text.list->len; i++) {
+        g_autofree char *term = phrase_term(&a->text, &(struct phrase){NULL, i, 1});
+        if (!g_hash_table_contains(b->terms, term) &&
+            ((words_at(&a->text, i)->flags & WORD_DIGITS) ||
+             lexicon_find(a->known, CUE_TURNS, &a->text, i) == i))
+            return true;
+    }
+    return false;
+}
+
+bool context_keeps_sense(const context *self, const char *original, const char *restated)
+{
     g_auto(context) before = context_new(self->known, original, "");
     g_auto(context) after = context_new(self->known, restated, "");
+    if (turns_beyond(&before, &after) || turns_beyond(&after, &before))
+        return false;
+    bool is_choice = lexicon_has(self->known, CUE_CHOICE, &self->text), turns = false;
+    size_t said = 0, lost = 0;
     for (size_t i = 0; i < before.text.list->len; i++) {
         g_autofree char *term = phrase_term(&before.text, &(struct phrase){NULL, i, 1});
         const struct phrase word = {lexicon_sense(self->known, term), i, 1};
-        if (phrase_has_substance(&word) && g_hash_table_contains(self->terms, term) &&
-            !g_hash_table_contains(after.terms, term))
+        bool is_lost = phrase_has_substance(&word) && !g_hash_table_contains(after.terms, term);
+        if (is_lost && is_choice && g_hash_table_contains(self->terms, term))
             return false;
+        turns |= lexicon_find(self->known, CUE_TURNS, &before.text, i) == i;
+        said += phrase_has_substance(&word);
+        lost += is_lost;
     }
-    return true;
+    /* "You need pills to avoid pain" loses little to become "It helps to avoid pain". */
+    return !turns || 3 * lost <= said;
 }
 
 /* ---- Reading an answer ---- */

@@ -23,9 +23,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(context, context_clear)
 /* Whether the question asks how or why, so that all of an answer counts and not just its start. */
 bool context_wants_explanation(const context *self);
 
-/* If the question offers a choice, whether a restatement names each side that the original does:
- * an encoder hardly tells "cats are more loyal" from "dogs are more loyal". */
-bool context_keeps_subject(const context *self, const char *original, const char *restated);
+/* Whether a restatement keeps what an encoder hardly sees: the numbers, words such as "not" and
+ * "less", and in a choice the side that it speaks of, as in "cats are more loyal". */
+bool context_keeps_sense(const context *self, const char *original, const char *restated);
 
 /* The answer without the numbers and bullets of its lists, which are none of its claims. */
 char *without_list_marks(const char *answer);

@@ -44,6 +44,7 @@ enum cue {
     CUE_ABOUT_WORDS,  /* it asks about a wording, for which no synonym will do */
     CUE_ASKS_MEANING, /* what surrounds that wording in "What does … mean?" */
     CUE_POLAR,        /* a word with an opposite, which an encoder finds near it */
+    CUE_TURNS,        /* a word that turns a sentence into its opposite */
     CUE_ABSTAINS,     /* an answer that gives none */
     CUE_HEDGES,
     CUE_AGREES,

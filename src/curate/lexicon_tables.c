@@ -301,7 +301,7 @@ const char *const LEXICON_CUES[] = {
         ANY("my|our|your|we|(?:do|are|can|will) you(?! (?:know|tell|please))|"
             "can i|the (?:shop|store|office|company|app)|delivery|shipping|refunds?|"
             "opening hours") "|我的|我们|你们|你的|退款|退货|发货|客服|营业时间",
-    [CUE_CHOICE] = "\\bor\\b(?! not)|还是|[和与跟].+(?:哪个|谁)",
+    [CUE_CHOICE] = "\\bor\\b(?! not)|\\b(?:better|worse) than\\b|还是|[和与跟].+(?:哪个|谁)",
     [CUE_ABOUT_WORDS] = ANY(
         "mean|meaning|say|spell|spelled|spelt|pronounced?|translate|translation|"
         "word|phrase|synonyms?|antonyms?|plural|rhymes?|stand for") "|"
@@ -320,6 +320,9 @@ const char *const LEXICON_CUES[] = {
         "(?:e|e?s|ed|ing)?|won|lost|inside|outside|early|late|hot|cold|good|bad|free|"
         "adults?|child|children|kids?|bab(?:y|ies)|(?:wo)?m[ae]n|(?:fa|mo)ther|wife|husband)\\b|"
         "最|好处|坏处|开启|关闭|开始|结束|安装|卸载|登录|退出|取消|删除|注册|申请|父|母|爸|妈)",
+    [CUE_TURNS] = "^(?:(?:not|no|never|nobody|without|less|fewer|because|(?:reduc|(?:in|de)creas|"
+                  "avoid|prevent|lack|"
+                  "lower|rais)\\w*)\\b|不(?![过仅同少])|没|无|减|增|避免|降低|提高|缺|因为)",
     [CUE_ABSTAINS] =
         "^.{0,60}?\\K(?:\\b(?:i (?:do|did|can|could) not (?:quite )?(?:know|get "
         "that|catch|say|tell|answer|help|find|provide|"

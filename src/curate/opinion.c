@@ -2,8 +2,9 @@
  *
  * Each sentence of an answer is a viewpoint, and the encoder merges those that say the same. A
  * model then writes a summary of the main ones. Since a small one leaves things out, says them
- * twice and makes them up, a sentence of its summary stays only if it covers a viewpoint that no
- * earlier one did, and a viewpoint that none covers is added in its own words. */
+ * twice, makes them up and turns them round, a sentence of its summary stays only if all of it
+ * restates viewpoints that no earlier one did. Any other viewpoint is given in its own words. */
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -17,9 +18,14 @@
 /* With this many answers, what only one of them says is no main viewpoint. */
 #define MANY_ANSWERS 8
 #define MAIN_SHARE 0.05
-#define SAME_NEARNESS 0.3
-#define REPEAT_NEARNESS 0.4
-#define COVERS_NEARNESS 0.55
+/* Between the answers' sentences, in the table of nearness_table(). */
+#define SAME_NEARNESS 0.18
+#define REPEAT_NEARNESS 0.2
+#define APART_NEARNESS (-0.1)
+/* Between a viewpoint and the summary: a clause of it, and a whole sentence. */
+#define TOUCHES_NEARNESS 0.3
+#define CLAUSE_NEARNESS 0.5
+#define SENTENCE_NEARNESS 0.7
 #define TOKENS_PER_VIEWPOINT 60
 
 struct sentence {
@@ -39,8 +45,8 @@ typedef struct {
 struct viewpoint {
     GArray *members; /* the indexes of its sentences */
     uint64_t support;
-    size_t typical; /* the member that is nearest to the others */
-    bool is_covered;
+    size_t typical;      /* the member that is nearest to the others */
+    const char *wording; /* the sentence of the summary that covers it, or NULL */
 };
 
 static void sentence_clear(void *data)
@@ -127,6 +133,33 @@ static double nearness(const survey *self, size_t a, size_t b)
 
 /* ---- Viewpoints ---- */
 
+/* The nearness of any two sentences, once half of what they all share is taken out too. Answers to
+ * one question share a manner, and more so in some languages, which one threshold could not fit. */
+static float *nearness_table(const survey *self)
+{
+    size_t n = self->sentences->len;
+    float *table = g_new(float, n *n);
+    g_autofree double *mean = g_new0(double, n);
+    double overall = 0;
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = 0; j < n; j++) {
+            table[i * n + j] = (float)embedded_nearness_beyond(&self->vectors, i, j, n);
+            mean[i] += table[i * n + j] / (double)n;
+        }
+        overall += mean[i] / (double)n;
+    }
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = 0; j < n; j++) {
+            double lengths = (1 - mean[i] + overall / 4) * (1 - mean[j] + overall / 4);
+            double product = table[i * n + j] - (mean[i] + mean[j]) / 2 + overall / 4;
+            bool contradicts =
+                claims_contradict(sentence_at(self, i)->claim, sentence_at(self, j)->claim);
+            table[i * n + j] = contradicts ? -1 : (float)(product / sqrt(fmax(lengths, 1e-6)));
+        }
+    }
+    return table;
+}
+
 /* The mean over their pairs of sentences; `table` has that of any two. */
 static double viewpoints_nearness(const survey *self, const float *table, const struct viewpoint *a,
                                   const struct viewpoint *b)
@@ -189,22 +222,21 @@ static bool is_main(const survey *self, const float *table, size_t index, uint64
     struct viewpoint **all = (struct viewpoint **)self->viewpoints->pdata;
     if (index == VIEWPOINTS_MAX || (double)all[index]->support < MAIN_SHARE * (double)answers)
         return false;
-    bool stands_apart = answers < MANY_ANSWERS;
+    double nearest = -1;
     for (size_t i = 0; i < index; i++) {
-        if (table[all[i]->typical * self->sentences->len + all[index]->typical] >= REPEAT_NEARNESS)
-            return false;
-        stands_apart &= viewpoints_nearness(self, table, all[i], all[index]) < SAME_NEARNESS / 2;
+        double sum = 0;
+        for (size_t j = 0; j < all[i]->members->len; j++)
+            sum += table[all[index]->typical * self->sentences->len + member_at(all[i], j)];
+        nearest = MAX(nearest, sum / all[i]->members->len);
     }
-    return all[index]->support > 1 || stands_apart;
+    return all[index]->support > 1 ? nearest < REPEAT_NEARNESS
+                                   : answers < MANY_ANSWERS && nearest < APART_NEARNESS;
 }
 
 static void find_main_viewpoints(survey *self, uint64_t answers)
 {
-    size_t n = self->sentences->len;
-    g_autofree float *table = g_new(float, n *n);
-    for (size_t i = 0; i < n; i++) {
-        for (size_t j = 0; j <= i; j++)
-            table[i * n + j] = table[j * n + i] = (float)nearness(self, i, j);
+    g_autofree float *table = nearness_table(self);
+    for (size_t i = 0; i < self->sentences->len; i++) {
         struct viewpoint *own = g_new0(struct viewpoint, 1);
         own->members = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(size_t)), i);
         g_ptr_array_add(self->viewpoints, own);
@@ -253,27 +285,14 @@ static char *draft_summary(const survey *self, const json_t *viewpoints, struct 
     return draft;
 }
 
-static bool invents_number(const survey *self, const char *sentence)
-{
-    for (const char *p = sentence; *(p += strcspn(p, "0123456789"));) {
-        g_autofree char *digits = g_strndup(p, strspn(p, "0123456789"));
-        bool is_given = strstr(self->ballot->question, digits) != NULL;
-        for (size_t i = 0; i < self->ballot->answers->len; i++)
-            is_given |= strstr(ballot_at(self->ballot, i)->text, digits) != NULL;
-        if (!is_given)
-            return true;
-        p += strlen(digits);
-    }
-    return false;
-}
-
 /* A sentence that joins two viewpoints is far from both, so its clauses are compared too. */
 static void add_clauses(survey *self, size_t sentence)
 {
-    g_auto(GStrv) clauses =
-        g_regex_split_simple("[,;] | and | but |[，；]", sentence_at(self, sentence)->text, 0, 0);
+    g_auto(GStrv) clauses = g_regex_split_simple("[,;] | and | but | because |[，；]|因为",
+                                                 sentence_at(self, sentence)->text, 0, 0);
     for (char **text = clauses; clauses[1] && *text; text++) {
-        if (!holds_viewpoint(self, *text))
+        /* Such as "However". */
+        if (g_str_is_ascii(*text) ? !strchr(*text, ' ') : g_utf8_strlen(*text, -1) < 4)
             continue;
         struct sentence clause = {g_strdup(*text), claim_new(self->ballot->context, *text),
                                   sentence};
@@ -281,39 +300,61 @@ static void add_clauses(survey *self, size_t sentence)
     }
 }
 
-/* Marks the viewpoints that a sentence covers, and returns their number. It is 0 if the sentence
- * touches on one that is covered already, or on one that it does not state faithfully. */
+static struct viewpoint *nearest_viewpoint(const survey *self, size_t sentence, double *near)
+{
+    struct viewpoint *best = NULL;
+    for (size_t i = 0; i < self->viewpoints->len; i++) {
+        struct viewpoint *viewpoint = self->viewpoints->pdata[i];
+        double found = nearness(self, sentence, viewpoint->typical);
+        if (!best || found > *near)
+            best = viewpoint, *near = found;
+    }
+    return best;
+}
+
+/* The viewpoints that a sentence restates; none if any part of it says something else. */
+static GPtrArray *restated_by(const survey *self, size_t sentence, size_t first_clause)
+{
+    GPtrArray *found = g_ptr_array_new();
+    double whole = 0, near = 0;
+    struct viewpoint *chief = nearest_viewpoint(self, sentence, &whole);
+    bool has_stray = false, is_single = whole >= SENTENCE_NEARNESS;
+    size_t clauses = 0;
+    for (size_t i = first_clause; i < self->sentences->len; i++) {
+        if (sentence_at(self, i)->source != sentence)
+            continue;
+        struct viewpoint *own = nearest_viewpoint(self, i, &near);
+        clauses++;
+        has_stray |= near < CLAUSE_NEARNESS;
+        is_single &= own == chief || near < TOUCHES_NEARNESS;
+        if (!g_ptr_array_find(found, own, NULL))
+            g_ptr_array_add(found, own);
+    }
+    is_single |= clauses == 0 && whole >= CLAUSE_NEARNESS;
+    if (is_single || has_stray)
+        g_ptr_array_set_size(found, 0);
+    if (is_single)
+        g_ptr_array_add(found, chief);
+    return found;
+}
+
+/* Returns the number of viewpoints that the sentence now covers. */
 static size_t cover(const survey *self, size_t sentence, size_t first_clause)
 {
-    struct viewpoint **all = (struct viewpoint **)self->viewpoints->pdata;
-    double near[VIEWPOINTS_MAX] = {0};
-    for (size_t part = sentence; part < self->sentences->len; part++) {
-        if (part != sentence &&
-            (part < first_clause || sentence_at(self, part)->source != sentence))
-            continue;
-        size_t best = 0;
-        for (size_t i = 1; i < self->viewpoints->len; i++)
-            if (nearness(self, part, all[i]->typical) > nearness(self, part, all[best]->typical))
-                best = i;
-        for (size_t i = 0; i < self->viewpoints->len; i++) {
-            double found = nearness(self, part, all[i]->typical);
-            near[i] = MAX(near[i], i == best                  ? found
-                                   : found >= REPEAT_NEARNESS ? REPEAT_NEARNESS
-                                                              : 0);
-        }
-    }
-    for (size_t i = 0; i < self->viewpoints->len; i++)
-        if (near[i] >= SAME_NEARNESS &&
-            (all[i]->is_covered || near[i] < COVERS_NEARNESS ||
-             !context_keeps_subject(self->ballot->context, sentence_at(self, all[i]->typical)->text,
-                                    sentence_at(self, sentence)->text)))
+    const char *text = sentence_at(self, sentence)->text;
+    g_autoptr(GPtrArray) restated = restated_by(self, sentence, first_clause);
+    g_autoptr(GString) original = g_string_new(NULL);
+    for (size_t i = 0; i < restated->len; i++) {
+        const struct viewpoint *viewpoint = restated->pdata[i];
+        if (viewpoint->wording)
             return 0;
-    size_t covered = 0;
-    for (size_t i = 0; i < self->viewpoints->len; i++) {
-        all[i]->is_covered |= near[i] >= COVERS_NEARNESS;
-        covered += near[i] >= COVERS_NEARNESS;
+        g_string_append_printf(original, "%s\n", sentence_at(self, viewpoint->typical)->text);
     }
-    return covered;
+    if (!context_keeps_sense(self->ballot->context, original->str, text))
+        return 0;
+    for (size_t i = 0; i < restated->len; i++)
+        ((struct viewpoint *)restated->pdata[i])->wording = text;
+    return restated->len;
 }
 
 static void append_sentence(GString *summary, const char *sentence)
@@ -336,17 +377,15 @@ static char *check_summary(survey *self, const char *draft, size_t *by_model, po
         add_clauses(self, i);
     if (end > first && !embed_sentences(self, err))
         return NULL;
+    for (size_t i = first; i < end; i++)
+        *by_model += cover(self, i, end);
     GString *summary = g_string_new(NULL);
-    for (size_t i = first; i < end; i++) {
-        size_t covered = invents_number(self, sentence_at(self, i)->text) ? 0 : cover(self, i, end);
-        if (covered > 0)
-            append_sentence(summary, sentence_at(self, i)->text);
-        *by_model += covered;
-    }
     for (size_t i = 0; i < self->viewpoints->len; i++) {
         const struct viewpoint *viewpoint = self->viewpoints->pdata[i];
-        if (!viewpoint->is_covered)
-            append_sentence(summary, sentence_at(self, viewpoint->typical)->text);
+        const char *text =
+            viewpoint->wording ? viewpoint->wording : sentence_at(self, viewpoint->typical)->text;
+        if (!strstr(summary->str, text))
+            append_sentence(summary, text);
     }
     return g_string_free(summary, FALSE);
 }

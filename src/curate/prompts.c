@@ -80,15 +80,21 @@ static const struct message SUMMARIES[] = {
             "- I love jazz since no two solos are ever alike.\n"
             "- Rock has so much more energy on stage!\n"
             "- Honestly you need training to follow jazz.",
-            "Many prefer jazz because no two solos are alike. Others find that rock has more "
-            "energy on stage. Some add that jazz takes training to follow."),
+            "Many say that no two jazz solos are alike. Others say that rock has more energy on "
+            "stage. Some say that jazz takes training to follow."),
+    EXAMPLE("Question: Should I get a sauna?\nViewpoints:\n- It relaxes your muscles.\n"
+            "- The wood needs constant care.",
+            "Many say that a sauna relaxes your muscles. Others say that the wood needs constant "
+            "care."),
 };
 
 static const struct message SUMMARIES_ZH[] = {
     {ROLE_SYSTEM, "把这些观点总结成一段话，每个观点一句，不要添加别的内容。"},
     EXAMPLE("问题：爵士乐比摇滚有意思吗？\n观点：\n- 我喜欢爵士，每次即兴都不一样。\n- "
             "摇滚的现场更有激情！",
-            "很多人喜欢爵士，因为每次即兴都不一样。也有人认为摇滚的现场更有激情。"),
+            "很多人认为爵士每次即兴都不一样。也有人认为摇滚的现场更有激情。"),
+    EXAMPLE("问题：该不该装桑拿房？\n观点：\n- 它能放松肌肉。\n- 木头要经常保养。\n- 太占地方了。",
+            "很多人认为桑拿能放松肌肉。也有人认为木头要经常保养。还有人认为它太占地方。"),
 };
 
 static bool has_chinese(const char *text)

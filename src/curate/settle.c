@@ -175,7 +175,7 @@ json_t *settle_question(const ponder_log *log, const struct question *question, 
 uint64_t settle_estimate(const ponder_log *log, const struct question *question,
                          const ponder_curate_options *options)
 {
-    enum { TURN = 12, FACT = 7, EXPLANATION = 40, VIEWPOINT = 28, SUMMARY = 170 };
+    enum { TURN = 12, FACT = 7, EXPLANATION = 40, VIEWPOINT = 28, SUMMARY = 120 };
     g_auto(context) asked = context_new(log->known, question->shown.text, question->gist);
     uint64_t samples = options->samples, logged = 0;
     for (size_t i = 0; i < question->answers->len; i++)

@@ -30,10 +30,12 @@ static enum speaker speaker_of(const char *role)
         [SPEAKER_USER] = " user human customer client prompter q question 用户 客户 问 问题 ",
         [SPEAKER_ASSISTANT] = " assistant gpt chatgpt bot chatbot ai model agent support bard bing "
                               "a answer 助手 客服 机器人 答 回答 ",
-        [SPEAKER_OTHER] = " system developer tool function function_call observation 系统 ",
+        [SPEAKER_OTHER] = " system developer tool function function_call function_response "
+                          "tool_call tool_response observation ipython 系统 ",
     };
-    g_autofree char *lower = g_ascii_strdown(role ? role : "", -1);
-    g_autofree char *spaced = g_strconcat(" ", g_strstrip(lower), " ", NULL);
+    g_autofree char *plain = g_utf8_normalize(role ? role : "", -1, G_NORMALIZE_NFKC);
+    g_autofree char *lower = g_strstrip(g_strdelimit(g_ascii_strdown(plain, -1), ".:", ' '));
+    g_autofree char *spaced = g_strconcat(" ", lower, " ", NULL);
     for (enum speaker speaker = SPEAKER_USER; speaker <= SPEAKER_OTHER; speaker++)
         if (!strchr(lower, ' ') && strstr(NAMES[speaker], spaced))
             return speaker;
@@ -63,19 +65,30 @@ struct reading {
     turn_visitor *visit;
     void *data;
     uint64_t turns;
+    const records *reader; /* while there is one */
     ponder_error *err;
 };
+
+/* Text that was pasted from a page has no-break spaces. */
+static char *tidy(char *text)
+{
+    char *out = text;
+    for (const char *p = text; *p; p++)
+        *out++ = p[0] == '\xC2' && p[1] == '\xA0' ? (p++, ' ') : *p;
+    *out = '\0';
+    return g_strstrip(text);
+}
 
 /* Changes the texts, which must be its own. `answer` may be NULL. */
 static bool give(struct reading *self, char *question, char *answer, uint32_t count)
 {
-    if (!question || !*g_strstrip(question) || count == 0)
+    if (!question || !*tidy(question) || count == 0)
         return true;
     g_autofree char *visible =
         answer && strstr(answer, "think>") ? find_visible_text(answer) : NULL;
     answer = visible ? visible : answer;
     self->turns++;
-    struct turn turn = {question, answer ? g_strstrip(answer) : "", count};
+    struct turn turn = {question, answer ? tidy(answer) : "", count};
     return self->visit(self->data, &turn, self->err);
 }
 
@@ -89,9 +102,7 @@ static bool finish(struct reading *self, exchange *open)
 /* Of an assistant's messages the last counts: those before it announce calls of tools. */
 static bool hear(struct reading *self, exchange *open, enum speaker speaker, const char *text)
 {
-    if (!text[strspn(text, " \t\n")])
-        return true;
-    if (speaker == SPEAKER_ASSISTANT) {
+    if (speaker == SPEAKER_ASSISTANT && text[strspn(text, " \t\n")]) {
         g_free(open->answer);
         open->answer = g_strdup(text);
     } else if (speaker == SPEAKER_USER) {
@@ -142,12 +153,20 @@ static char *text_of(const json_t *value)
     return g_string_free(text, FALSE);
 }
 
-static enum speaker speaker_in(const json_t *message)
+static const char *role_in(const json_t *message)
 {
     const json_t *role =
         member(message, (const char *const[]){"role", "from", "speaker", "sender", "author", NULL});
-    return speaker_of(json_is_object(role) ? json_get_string(role, "role")
-                                           : json_string_value(role));
+    return json_is_object(role) ? json_get_string(role, "role") : json_string_value(role);
+}
+
+/* To pass over a stranger would hand the next answer to the question before. */
+static bool check_role(const struct reading *self, const char *role, const char *advice)
+{
+    return !role || speaker_of(role) ||
+           records_fail(self->reader, self->err,
+                        "the role \"%.40s\" is not known: call it user, assistant or system%s",
+                        role, advice);
 }
 
 /* The list of messages that `value` is or holds, or NULL. */
@@ -157,7 +176,7 @@ static const json_t *messages_in(const json_t *value)
     if (json_is_object(value))
         return messages_in(member(value, KEYS));
     for (size_t i = 0; i < json_array_size(value); i++)
-        if (speaker_in(json_array_get(value, i)) || messages_in(json_array_get(value, i)))
+        if (role_in(json_array_get(value, i)) || messages_in(json_array_get(value, i)))
             return value;
     return NULL;
 }
@@ -170,9 +189,13 @@ static bool read_messages(struct reading *self, const json_t *messages, const js
     for (size_t i = 0; i < json_array_size(messages); i++) {
         const json_t *message = json_array_get(messages, i);
         g_autofree char *text = text_of(message);
-        if (response && speaker_in(message) == SPEAKER_USER && *text)
+        enum speaker speaker = speaker_of(role_in(message));
+        /* Anthropic's API gives the result of a tool as a user's message without text. */
+        if (!*text && json_array_size(json_object_get(message, "content")) > 0)
+            speaker = SPEAKER_OTHER;
+        if (response && speaker == SPEAKER_USER)
             exchange_clear(&open);
-        if (!hear(self, &open, speaker_in(message), text) ||
+        if (!check_role(self, role_in(message), "") || !hear(self, &open, speaker, text) ||
             !read_messages(self, messages_in(message), NULL))
             return false;
     }
@@ -195,13 +218,16 @@ static bool read_count(const records *reader, uint32_t *count, ponder_error *err
 
 /* In a table with a message a row, conversations may be interleaved. */
 static bool read_message_row(struct reading *self, const records *reader, GHashTable *open,
-                             enum speaker speaker, const char *text)
+                             const char *text)
 {
+    const char *role = records_text(reader, ROLE);
+    if (!check_role(self, role, "; if that column is not the role, add --columns role=none"))
+        return false;
     const char *id = records_text(reader, CONVERSATION) ? records_text(reader, CONVERSATION) : "";
     exchange *own = g_hash_table_lookup(open, id);
     if (!own)
         g_hash_table_insert(open, g_strdup(id), own = g_new0(exchange, 1));
-    if (!hear(self, own, speaker ? speaker : SPEAKER_USER, text))
+    if (!hear(self, own, speaker_of(role), text))
         return false;
     /* Nothing marks the end of a conversation, so its answer is not kept waiting for another. */
     bool ok = !own->answer || finish(self, own);
@@ -223,8 +249,7 @@ static bool read_record(struct reading *self, records *reader, GHashTable *open)
 
     g_autofree char *question = text_of(asked), *answer = text_of(answered);
     if (records_text(reader, ROLE) && !records_has_column(reader, ANSWER))
-        return read_message_row(self, reader, open, speaker_of(records_text(reader, ROLE)),
-                                question);
+        return read_message_row(self, reader, open, question);
 
     /* Alpaca's layout has the rest of the question in "input". */
     const json_t *record = records_object(reader);
@@ -242,6 +267,7 @@ static bool read_records(struct reading *self, input *in, const struct records_o
     g_autoptr(records) reader = records_open_member(in, options, self->err);
     if (!reader)
         return false;
+    self->reader = reader;
     g_autoptr(GHashTable) open =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, exchange_free);
     while (records_next(reader))
@@ -349,7 +375,7 @@ bool turns_read(const char *path, const ponder_log_options *options, turn_visito
     struct input_options how = {
         .encoding = options->encoding, .progress = options->progress, .cancel = options->cancel};
     g_autoptr(input) in = input_open(path, &how, err);
-    struct reading self = {visit, data, 0, err};
+    struct reading self = {visit, data, 0, NULL, err};
     for (bool found = true; found;)
         if (!in || !input_next(in, &found, err) || (found && !read_member(&self, in, options)))
             return false;

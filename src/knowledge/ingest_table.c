@@ -279,14 +279,24 @@ static bool read_exported(struct table *table, ponder_error *err)
     return ingest_put(table->ingest, entry, err);
 }
 
-static json_t *reviewed_details(const json_t *row)
+/* These are no roles of the reader's, which would change how other tables are read. */
+static const char *cell_called(json_t *row, const char *name)
+{
+    for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at))
+        if (g_ascii_strcasecmp(json_object_iter_key(at), name) == 0)
+            return json_string_value(json_object_iter_value(at));
+    return NULL;
+}
+
+static json_t *reviewed_details(json_t *row)
 {
     json_t *details = json_pack("{sb}", "corrected", true);
-    gint64 frequency = 0;
-    const char *digits = json_get_string(row, "frequency");
-    if (digits && g_ascii_string_to_signed(digits, 10, 0, G_MAXINT64, &frequency, NULL))
-        json_object_set_new(details, "frequency", json_integer(frequency));
-    const char *cell = json_get_string(row, "spellings");
+    const char *digits = cell_called(row, "frequency");
+    char *end = NULL;
+    double frequency = digits ? g_ascii_strtod(digits, &end) : 0;
+    if (frequency >= 1 && frequency < 1e15 && !*end)
+        json_object_set_new(details, "frequency", json_integer((json_int_t)frequency));
+    const char *cell = cell_called(row, "spellings");
     g_auto(GStrv) lines = g_strsplit(cell ? sheet_text_of(cell) : "", "\n", -1);
     json_t *spellings = json_array();
     for (char **line = lines; *line; line++)
@@ -299,7 +309,6 @@ static json_t *reviewed_details(const json_t *row)
 /* A question that `curate` held. Most of them are still without an answer, which needs no note. */
 static bool read_reviewed(struct table *table, ponder_error *err)
 {
-    static const char *const errors[] = {"#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#ERROR!", NULL};
     const char *question = filled(table, QUESTION), *answer = filled(table, ANSWER);
     if (!answer) {
         table->ingest->changes->skipped++;
@@ -307,10 +316,12 @@ static bool read_reviewed(struct table *table, ponder_error *err)
     }
     if (!question)
         return skip_row(table, "it has no question");
-    if (g_strv_contains(errors, answer) || g_strv_contains(errors, question))
-        return records_fail(table->reader, err,
-                            "the spreadsheet took a cell for a formula; type it again with an "
-                            "apostrophe in front");
+    if (sheet_has_changed(answer) || sheet_has_changed(question))
+        return records_fail(
+            table->reader, err,
+            "the spreadsheet took a cell for a formula, a date or a number, and made it "
+            "\"%s\"; type it again with an apostrophe in front",
+            sheet_has_changed(answer) ? answer : question);
     g_autoptr(json_t) details = reviewed_details(records_object(table->reader));
     struct entry entry = {.kind = PONDER_PAIRS,
                           .title = sheet_text_of(question),

@@ -204,7 +204,10 @@ static void held_questions_come_back_from_a_spreadsheet_as_text(void **state)
     edit_scratch(state, "base.held.csv", "what?\",\"\"", "what?\",#NAME?");
     g_autofree char *refusal = base_add_error(state, "base.held.csv");
     assert_contains(refusal, "line 2: the spreadsheet took a cell for a formula");
-    edit_scratch(state, "base.held.csv", "#NAME?", "'3/4");
+    edit_scratch(state, "base.held.csv", "#NAME?", "4-Mar");
+    g_autofree char *date = base_add_error(state, "base.held.csv");
+    assert_contains(date, "\"4-Mar\"; type it again");
+    edit_scratch(state, "base.held.csv", "4-Mar", "'3/4");
     assert_int_equal(base_add(state, "base.held.csv", NULL).skipped, 1);
     assert_text(base_contents(state), "=SUM(A1) gives what? = 3/4");
     g_autofree char *exported = export_base(state);

@@ -39,6 +39,14 @@ static void every_layout_gives_the_same_turns(void **state)
         {"wrapped.json", "{`data`: [{`messages`: [{`role`: `user`, `content`: `Who wrote Emma?`}, "
                          "{`role`: `assistant`, "
                          "`content`: `Austen`}]}, {`q`: `Where is Bergen?`, `a`: `Norway`}]}"},
+        {"tools.jsonl",
+         "[{`role`: `user`, `content`: `Who wrote Emma?`}, {`role`: `assistant`, `content`: "
+         "`Austen`}]\n"
+         "{`messages`: [{`role`: `User`, `content`: `Where is\xC2\xA0"
+         "Bergen?`}, {`role`: `user`, `content`: "
+         "[{`type`: `tool_result`, `content`: `A town`}]}, {`role`: `assistant`, `content`: "
+         "`Norway`},"
+         " {`role`: `user`, `content`: null}, {`role`: `assistant`, `content`: `Peru`}]}"},
         {"alpaca.json", "[{`instruction`: `Who wrote Emma?`, `input`: ``, `output`: `Austen`},"
                         " {`instruction`: `Where is Bergen?`, `output`: `Norway`}]"},
         {"table.csv",
@@ -67,6 +75,7 @@ static void what_is_no_log_is_refused_with_its_place(void **state)
         {"other.jsonl", "{\"level\": \"info\"}\n", "--columns"},
         {"torn.jsonl", "{\"q\": \"Who wrote Emma?\"}\n{\"q\": ", "line 2"},
         {"count.csv", "question,count\nWho wrote Emma?,1.200\n", "line 2: the count \"1.200\""},
+        {"role.jsonl", "{\"messages\": [{\"role\": \"Ann\"}]}", "line 1: the role \"Ann\""},
         {"latin.txt", "O\xF9 est Bergen ?\n", "--encoding"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
