@@ -399,7 +399,10 @@ def review(held: Path, base: Path) -> None:
     """Fills in the known answers of the held questions, and adds them to the base."""
     known = {fact["question"]: fact["right"].split("|")[0] for fact in table("facts", "test")}
     with held.open(encoding="utf-8-sig", newline="") as lines:
-        rows = [row | {"answer": known.get(row["question"], "")} for row in csv.DictReader(lines)]
+        rows = list(csv.DictReader(lines))
+    for row in rows:
+        asked = [row["question"], *row["spellings"].split("\n")]
+        row["answer"] = next((known[wording] for wording in asked if wording in known), "")
     with held.open("w", encoding="utf-8", newline="") as out:
         writer = csv.DictWriter(out, rows[0].keys())
         writer.writeheader()

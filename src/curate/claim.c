@@ -233,12 +233,12 @@ static void read_measures(const struct reading *self)
 static enum stance read_stance(const struct reading *self)
 {
     const lexicon *known = self->question->known;
+    if (!gist_asks(self->question->gist, "whether"))
+        return STANCE_NONE;
     if (lexicon_has(known, CUE_AGREES, self->text))
         return STANCE_YES;
     if (lexicon_has(known, CUE_DISAGREES, self->text))
         return STANCE_NO;
-    if (!gist_asks(self->question->gist, "whether"))
-        return STANCE_NONE;
     size_t end = 1, negations = 0;
     while (end < self->phrases->len && !(flags_of(self, end) & WORD_STARTS_CLAUSE))
         end++;
@@ -463,10 +463,14 @@ enum agreement claims_compare(const context *question, const claim *a, const cla
     if (a->stance != b->stance || measures_conflict(a->measures, b->measures) ||
         measures_conflict(b->measures, a->measures) || !either_within(a->dates, b->dates))
         return CLAIMS_DIFFER;
+    bool details_differ =
+        !either_within(a->names, b->names) ||
+        !(numbers_within(a->numbers, b->numbers) || numbers_within(b->numbers, a->numbers));
+    /* "Yes, ask Ann" is not "Yes, ask Bob". */
     if (a->stance != STANCE_NONE)
-        return CLAIMS_AGREE;
-    if (a->is_negated != b->is_negated || !either_within(a->names, b->names) ||
-        !(numbers_within(a->numbers, b->numbers) || numbers_within(b->numbers, a->numbers)))
+        return details_differ && !a->repeats_question && !b->repeats_question ? CLAIMS_DIFFER
+                                                                              : CLAIMS_AGREE;
+    if (a->is_negated != b->is_negated || details_differ)
         return CLAIMS_DIFFER;
     if (a->repeats_question || b->repeats_question)
         return begin_alike(question, a, b) ? CLAIMS_AGREE : CLAIMS_DIFFER;

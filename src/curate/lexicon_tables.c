@@ -143,12 +143,13 @@ static const char *const SYNONYMS[] = {
 
 static const char *const FILLERS[] = {
     "=it|its|that|this|these|those|they|them|their|he|she|his|her|i|me|my|we|our|us|you|your|'s|in|"
-    "on|at|to|by|for|from|with|as|into|will|would|been|being|had|also|just|only|very|then|sure|"
+    "on|at|to|by|for|from|with|as|into|will|would|been|being|had|also|just|only|very|then|sure|yes|"
     "certainly|of course|great question|good question|answer|the answer|called|named|known as|"
     "city|approximately|around|roughly|currently|typically|usually|generally|simply|i think|"
     "i believe|follow these steps|here|st|nd|rd|th|total|in total",
     "=我|你|您|它|他|她|这|这个|在|于|为|叫|叫做|名为|指|是指|位于|一个|一种|一款|一部|一位|一名|"
-    "一些|一定|一般|一样|答案|当然|大约|约|左右|主要|包括|通常|目前|等|个|会|都|也|就|被|把|共|"
+    "一些|一定|一般|一样|答案|当然|是的|大约|约|左右|主要|包括|通常|目前|等|个|会|都|也|就|被|把|"
+    "共|"
     "一共|"
     "总共|市|非常|不同|不过|不仅",
     NULL,

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "curate/gist.h"
 #include "curate/turns.h"
 
@@ -112,9 +114,10 @@ int variant_compare(const struct variant *a, const struct variant *b)
     return better ? better : strcmp(b->text, a->text);
 }
 
-static void group_by_key(tally *self)
+static bool group_by_key(tally *self, const ponder_log_options *options, ponder_error *err)
 {
     ponder_log *log = self->log;
+    uint64_t done = 0, total = g_hash_table_size(log->variants);
     GHashTableIter at;
     void *value = NULL;
     for (g_hash_table_iter_init(&at, log->variants); g_hash_table_iter_next(&at, NULL, &value);) {
@@ -132,7 +135,13 @@ static void group_by_key(tally *self)
         group->count += variant->count;
         if (!group->best || variant_compare(variant, group->best) < 0)
             group->best = variant;
+        if (++done % 4096 != 0 && done < total)
+            continue;
+        progress_report(&options->progress, "grouping", done, total, PONDER_UNIT_ITEMS);
+        if (!cancel_check(options->cancel, err))
+            return false;
     }
+    return true;
 }
 
 /* ---- The top questions ---- */
@@ -304,8 +313,8 @@ ponder_log *log_read(const char *const *paths, const ponder_log_options *options
         ok = turns_read(*paths, options, count_turn, &counting, err);
     if (!ok || (fflush(log->spool) != 0 && !fail_spool(err)))
         return NULL;
-    group_by_key(&counting);
-    if (!open_encoder(log, options, err) || !log_rank(log, options, err))
+    if (!group_by_key(&counting, options, err) || !open_encoder(log, options, err) ||
+        !log_rank(log, options, err))
         return NULL;
     collect_spellings(log);
     collect_answers(log);

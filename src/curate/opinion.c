@@ -45,8 +45,8 @@ typedef struct {
 struct viewpoint {
     GArray *members; /* the indexes of its sentences */
     uint64_t support;
-    size_t typical;      /* the member that is nearest to the others */
-    const char *wording; /* the sentence of the summary that covers it, or NULL */
+    size_t typical;  /* the member that is nearest to the others */
+    bool is_covered; /* by a sentence of the draft */
 };
 
 static void sentence_clear(void *data)
@@ -346,14 +346,14 @@ static size_t cover(const survey *self, size_t sentence, size_t first_clause)
     g_autoptr(GString) original = g_string_new(NULL);
     for (size_t i = 0; i < restated->len; i++) {
         const struct viewpoint *viewpoint = restated->pdata[i];
-        if (viewpoint->wording)
+        if (viewpoint->is_covered)
             return 0;
         g_string_append_printf(original, "%s\n", sentence_at(self, viewpoint->typical)->text);
     }
     if (!context_keeps_sense(self->ballot->context, original->str, text))
         return 0;
     for (size_t i = 0; i < restated->len; i++)
-        ((struct viewpoint *)restated->pdata[i])->wording = text;
+        ((struct viewpoint *)restated->pdata[i])->is_covered = true;
     return restated->len;
 }
 
@@ -377,16 +377,23 @@ static char *check_summary(survey *self, const char *draft, size_t *by_model, po
         add_clauses(self, i);
     if (end > first && !embed_sentences(self, err))
         return NULL;
-    for (size_t i = first; i < end; i++)
-        *by_model += cover(self, i, end);
-    GString *summary = g_string_new(NULL);
-    for (size_t i = 0; i < self->viewpoints->len; i++) {
-        const struct viewpoint *viewpoint = self->viewpoints->pdata[i];
-        const char *text =
-            viewpoint->wording ? viewpoint->wording : sentence_at(self, viewpoint->typical)->text;
-        if (!strstr(summary->str, text))
-            append_sentence(summary, text);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    for (size_t i = first; i < end; i++) {
+        size_t covered = cover(self, i, end);
+        if (covered > 0)
+            g_ptr_array_add(kept, sentence_at(self, i)->text);
+        *by_model += covered;
     }
+    /* A draft that has lost its opening would start with "Others say". */
+    bool has_opening = kept->len > 0 && kept->pdata[0] == sentence_at(self, first)->text;
+    for (size_t i = 0, at = has_opening ? kept->len : 0; i < self->viewpoints->len; i++) {
+        const struct viewpoint *viewpoint = self->viewpoints->pdata[i];
+        if (!viewpoint->is_covered)
+            g_ptr_array_insert(kept, (int)at++, sentence_at(self, viewpoint->typical)->text);
+    }
+    GString *summary = g_string_new(NULL);
+    for (size_t i = 0; i < kept->len; i++)
+        append_sentence(summary, kept->pdata[i]);
     return g_string_free(summary, FALSE);
 }
 

@@ -124,14 +124,10 @@ static bool settle(struct ballot *ballot, struct meter *meter, const ponder_cura
     enum kind kind;
     if (!find_kind(ballot, meter, &kind, result))
         return false;
-    /* A small model takes a name that it has never seen for nonsense. A question that has had one
-     * answer time and again is clear enough. */
-    if (kind == KIND_UNCLEAR) {
-        g_autoptr(json_t) trial = json_object();
-        if (!vote_count(ballot, options->margin, trial, err))
-            return false;
-        kind = json_object_get(trial, "answer") ? KIND_FACT : kind;
-    }
+    /* A small model takes a name that it has never seen for nonsense. A question that has been
+     * answered more than once is clear enough. */
+    if (kind == KIND_UNCLEAR && count_logged(ballot) > 1)
+        kind = KIND_FACT;
     json_object_set_new(result, "kind", json_string(KIND_NAMES[kind]));
     if (kind == KIND_UNCLEAR)
         return true;

@@ -6,6 +6,8 @@
 #define LETTERS_MAX 24
 /* Shorter words have too many real neighbours: plant and planet, house and horse. */
 #define LONG_LETTERS 7
+/* How many of the commonest words may have slips, and synonyms. */
+#define RIGHT_WORDS 50000
 #define SYNONYM_WORDS 3000
 #define SYNONYM_NEARNESS 0.93
 
@@ -222,6 +224,7 @@ static const struct entry *find_right(const vocabulary *self, GHashTable *index,
 void vocabulary_settle(vocabulary *self)
 {
     g_autoptr(GPtrArray) list = ordinary_words(self);
+    g_ptr_array_set_size(list, (int)MIN(list->len, RIGHT_WORDS));
     g_autoptr(GHashTable) index = index_by_gaps(list);
     GHashTableIter at;
     void *value = NULL;
