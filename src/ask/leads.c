@@ -9,6 +9,7 @@
 #define MOST_MISSING_NAMES 2
 #define MOST_CHECKED_NAMES 8
 #define NAME_CANDIDATES 10
+#define NAME_PAGES 2
 
 static const ponder_hit *entry_at(const GArray *listed, size_t index)
 {
@@ -211,34 +212,61 @@ static char *find_spelling(const GPtrArray *entries, const char *name)
     return spelling;
 }
 
+/* Sets `mentioned` if the page of one of the best hits has the name. A wiki's hit shows only the
+ * start of the page in which it found the words. */
+static bool look_in_pages(const struct tools *tools, const ponder_hits *hits, const char *name,
+                          bool *mentioned, ponder_error *err)
+{
+    for (size_t i = 0; !*mentioned && i < MIN(ponder_hits_count(hits), NAME_PAGES); i++) {
+        const ponder_hit *hit = ponder_hits_get(hits, i);
+        if (hit->kind != PONDER_PASSAGES)
+            continue;
+        g_autoptr(ponder_hits) passages =
+            source_page(tools->source, hit->title, hit->id, tools->cancel, err);
+        if (!passages)
+            return false;
+        for (size_t j = 0; !*mentioned && j < ponder_hits_count(passages); j++)
+            *mentioned = evidence_mentions(tools->words, hit->title,
+                                           ponder_hits_get(passages, j)->text, name);
+    }
+    return true;
+}
+
+/* Searches for a name that `entries` lack. They are of no use afterwards. */
+static bool check_name(struct search *search, const char *name, GPtrArray *entries, bool respell)
+{
+    const struct tools *tools = &search->tools;
+    ponder_error error;
+    g_autoptr(ponder_hits) hits = ponder_source_search(tools->source, name, PONDER_ANY_KIND,
+                                                       NAME_CANDIDATES, tools->cancel, &error);
+    for (size_t i = 0; hits && i < ponder_hits_count(hits); i++)
+        g_ptr_array_add(entries, (void *)ponder_hits_get(hits, i));
+    bool mentioned = any_mentions(tools->words, entries, name);
+    if (!hits || !look_in_pages(tools, hits, name, &mentioned, &error))
+        return meter_fail(&search->inquiry->meter, &error);
+    if (mentioned)
+        return true;
+
+    g_autofree char *spelling = respell ? find_spelling(entries, name) : NULL;
+    if (spelling)
+        inquiry_respell(search->inquiry, name, spelling);
+    else
+        search->absent_name = g_strdup(name);
+    return spelling != NULL;
+}
+
 bool leads_check_names(struct search *search, const GArray *listed, bool respell)
 {
-    struct tools *tools = &search->tools;
     g_auto(GStrv) names = evidence_names_in(search->inquiry->query);
     for (size_t i = 0, checked = 0; names[i] && checked < MOST_CHECKED_NAMES; i++) {
         g_autoptr(GPtrArray) entries = g_ptr_array_new();
         for (size_t j = 0; j < listed->len; j++)
             g_ptr_array_add(entries, (void *)entry_at(listed, j));
-        if (any_mentions(tools->words, entries, names[i]))
+        if (any_mentions(search->tools.words, entries, names[i]))
             continue;
-
         checked++;
-        ponder_error error;
-        g_autoptr(ponder_hits) hits = ponder_source_search(tools->source, names[i], PONDER_ANY_KIND,
-                                                           NAME_CANDIDATES, tools->cancel, &error);
-        if (!hits)
-            return meter_fail(&search->inquiry->meter, &error);
-        for (size_t j = 0; j < ponder_hits_count(hits); j++)
-            g_ptr_array_add(entries, (void *)ponder_hits_get(hits, j));
-        if (any_mentions(tools->words, entries, names[i]))
-            continue;
-
-        g_autofree char *spelling = respell ? find_spelling(entries, names[i]) : NULL;
-        if (!spelling) {
-            search->absent_name = g_strdup(names[i]);
+        if (!check_name(search, names[i], entries, respell))
             return false;
-        }
-        inquiry_respell(search->inquiry, names[i], spelling);
     }
     return true;
 }

@@ -7,6 +7,7 @@
 #include "ask/parts.h"
 #include "ask/spelling.h"
 #include "base/trace.h"
+#include "knowledge/source.h"
 
 #define NEED(part) PART_LABEL " " part
 
@@ -221,6 +222,45 @@ static void an_absent_name_ends_the_search_before_any_request(void **state)
     assert_contains(result->explanation, "no mention of \"Ada Vann\". Tried: ArticleRetriever");
 }
 
+static ponder_kind only_passages(ponder_source *source)
+{
+    (void)source;
+    return PONDER_PASSAGES;
+}
+
+static ponder_hits *list_introduction(ponder_source *source, const char *query, ponder_kind kinds,
+                                      size_t limit, const ponder_cancel *cancel, ponder_error *err)
+{
+    (void)source, (void)query, (void)kinds, (void)limit, (void)cancel, (void)err;
+    ponder_hits *hits = hits_new();
+    hits_add(hits, &(ponder_hit){.kind = PONDER_PASSAGES,
+                                 .id = "1",
+                                 .title = "Moonfall",
+                                 .text = "Moonfall is a novel."});
+    return hits;
+}
+
+static ponder_hits *give_whole_page(ponder_source *source, const char *title, const char *near_id,
+                                    const ponder_cancel *cancel, ponder_error *err)
+{
+    ponder_hits *hits = list_introduction(source, near_id, PONDER_PASSAGES, 1, cancel, err);
+    hits_add(hits, &(ponder_hit){.kind = PONDER_PASSAGES,
+                                 .id = "2",
+                                 .title = title,
+                                 .text = "Bo Orr reviewed it in 1950."});
+    return hits;
+}
+
+static void a_name_deep_in_a_wikis_page_is_not_absent(void **state)
+{
+    (void)state;
+    const struct source_methods methods = {only_passages, list_introduction, give_whole_page, NULL};
+    g_autoptr(ponder_model) model = scripted_model(READ("1950"));
+    g_autoptr(ponder_ask_result) result = ponder_ask(
+        model, &(ponder_source){&methods}, "When did Bo Orr review Moonfall?", NULL, NULL);
+    assert_string_equal(result->answer, "1950");
+}
+
 static void a_slip_in_a_name_is_corrected_and_owned(void **state)
 {
     g_autoptr(ponder_model) model = scripted_model(READ("Ada Venn"));
@@ -288,6 +328,7 @@ int main(void)
         scratch_test(the_plan_votes_with_the_other_decompositions),
         scratch_test(the_dates_of_two_directors_are_found_without_the_model),
         scratch_test(an_absent_name_ends_the_search_before_any_request),
+        scratch_test(a_name_deep_in_a_wikis_page_is_not_absent),
         scratch_test(a_slip_in_a_name_is_corrected_and_owned),
         scratch_test(only_a_letter_inside_a_long_word_may_slip),
         scratch_test(one_shot_reads_only_the_entries_that_belong_together),
