@@ -140,18 +140,18 @@ class Live(PageTest):
             turn("ArticleRetriever", "Frankenstein"),
             turn("Finish", "Failed"),
         )
-        self.wait_for("#tree .tag", "rejected", "dead end", "thinking…")
+        self.wait_for("#tree .tag", "dead end", "thinking…", "rejected")
         self.assertEqual(self.texts('[data-id="6"] .line'), ["Backtrack", "back to step 3"])
 
         self.model.say(
-            turn("ArticleRetriever", "Dracula"),
-            turn("PageRetriever", "Dracula"),
+            turn("ArticleRetriever", "Mozart"),
+            turn("PageRetriever", "Wolfgang Amadeus Mozart"),
             turn("Finish", "Success"),
             "Answer: Robert Louis Stevenson\nBecause: The page says so.",
         )
         self.wait_for(".answer p", "Robert Louis Stevenson")
         self.assertIn("an adventure novel by Robert Louis Stevenson", self.texts("blockquote")[0])
-        self.assertEqual(self.ids(".abandoned"), [1, 2])
+        self.assertEqual(self.ids(".abandoned"), [5, 6])
 
     def test_keyboard_alone_runs_a_search(self) -> None:
         self.serve()
