@@ -55,8 +55,9 @@ typedef struct {
     /* Gets each row as a line of JSON, without its line end. False stops the export. */
     bool (*line)(void *data, const char *json);
     void *data;
-    size_t limit;         /* most records to take rows from; 0 for all */
-    size_t pairs;         /* most DPO pairs from one search; 0 for the default */
+    size_t limit; /* most records to take rows from; 0 for all */
+    size_t turns; /* trajectories after this many give only their readings; 0 for none such */
+    size_t pairs; /* most DPO pairs from one search; 0 for the default */
     const char *encoding; /* of the files; NULL for UTF-8 */
     const ponder_cancel *cancel;
 } ponder_export_options;

@@ -76,7 +76,7 @@ static bool parse_flags(annotation *run, int *argc, char **argv, ponder_error *e
 
 static bool flags_name_teacher(const annotation *run)
 {
-    return run->model.name || run->model.urls;
+    return run->model.name || run->model.urls || run->model.adapter;
 }
 
 static bool has_teacher(const annotation *run)
@@ -88,7 +88,8 @@ static bool has_teacher(const annotation *run)
 static bool read_options(const annotation *run, ponder_annotate_options *options, ponder_error *err)
 {
     if (run->no_teacher && flags_name_teacher(run))
-        return error_set(err, PONDER_ERROR_INPUT, "-m and --url name a teacher; drop --no-teacher");
+        return error_set(err, PONDER_ERROR_INPUT,
+                         "-m, --url and --adapter name a teacher; drop --no-teacher");
     if (has_teacher(run) && !(isnan(run->wrong_turns) && isnan(run->unanswerable)))
         return error_set(err, PONDER_ERROR_INPUT,
                          "a teacher makes its own wrong turns; --wrong-turns and --unanswerable "

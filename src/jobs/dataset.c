@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/records.h"
+#include "base/sheet.h"
 #include "base/text.h"
 #include "jobs/evidence.h"
 #include "jobs/fields.h"
@@ -143,7 +144,7 @@ static void read_groups(struct reading *reading, struct question *question)
 static bool read_problem(struct reading *reading, struct question *question, ponder_error *err)
 {
     g_autofree char *answer = fields_maths_answer(records_value(reading->reader, ANSWER));
-    if (answer && fields_is_mangled(answer))
+    if (answer && sheet_has_changed(answer))
         return records_fail(reading->reader, err,
                             "the answer \"%s\" is a spreadsheet's date, error or way with a minus; "
                             "format the column as text and type it again",

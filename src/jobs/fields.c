@@ -79,12 +79,3 @@ char *fields_maths_answer(const json_t *value)
     g_autofree char *answer = fields_strip_layout(is_last_line ? mark + 4 : joined->str);
     return *answer ? g_steal_pointer(&answer) : NULL;
 }
-
-#define MONTH "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-
-bool fields_is_mangled(const char *answer)
-{
-    return strpbrk(answer, "#-") && g_regex_match_simple("^(#[A-Z][A-Z/0]+[!?]?|[0-9]+-" MONTH
-                                                         "|" MONTH "-[0-9]+|[0-9.,]+-)$",
-                                                         answer, 0, 0);
-}

@@ -16,7 +16,3 @@ char *fields_strip_layout(const char *text);
 /* The gold answer to a maths problem, or NULL if `value` has none. A list is one answer in several
  * parts, and a solution that ends in "#### answer" gives that answer. */
 char *fields_maths_answer(const json_t *value);
-
-/* Whether a spreadsheet has spoilt a maths answer: 1/2 saved as "2-Jan" or "#VALUE!", -3 as "3-".
- */
-bool fields_is_mangled(const char *answer);

@@ -55,28 +55,28 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(attempt, attempt_clear)
 /* ---- One question ---- */
 
 /* Replaces the attempt with a new one. The search is given the question's text, and no more. */
-static bool try_once(const struct work *work, const struct lesson *lesson, bool is_unanswerable,
+static bool try_once(const struct work *work, const struct exercise *exercise, bool is_unanswerable,
                      struct teacher teacher, int number, attempt *self, ponder_error *err)
 {
     attempt_clear(self);
     self->recorder = recorder_new(teacher);
-    const char *question = lesson->question->text;
+    const char *question = exercise->question->text;
     ponder_ask_options options = work->options->ask;
     options.samples = 1;
     options.no_plan = true; /* a tuned model takes every turn itself */
     options.examples = teacher.model ? options.examples : PONDER_EXAMPLES_NEVER;
     options.search.seed = job_seed(options.search.seed + (uint64_t)number, question);
-    options.search.cancel = lesson->cancel;
+    options.search.cancel = exercise->cancel;
     options.search.listener = recorder_listener(self->recorder);
     self->result =
-        ponder_ask(recorder_model(self->recorder), lesson->source, question, &options, err);
+        ponder_ask(recorder_model(self->recorder), exercise->source, question, &options, err);
     if (!self->result)
         return false;
     /* A search that ran into a limit would teach never to finish. */
-    self->is_right =
-        self->result->stop == PONDER_STOP_DONE &&
-        (is_unanswerable ? !self->result->answer
-                         : match_reaches(lesson->words, lesson->question, self->result->answer));
+    self->is_right = self->result->stop == PONDER_STOP_DONE &&
+                     (is_unanswerable ? !self->result->answer
+                                      : match_reaches(exercise->words, exercise->question,
+                                                      self->result->answer));
     return true;
 }
 
@@ -100,13 +100,13 @@ static json_t *result_of(const struct task *task, const attempt *last, const pon
 }
 
 static json_t *ask_teacher(const struct work *work, const struct task *task,
-                           const struct lesson *lesson, ponder_error *err)
+                           const struct exercise *exercise, ponder_error *err)
 {
     g_auto(attempt) last = {0};
     ponder_usage usage = {0};
     for (int i = 0; i < work->options->ask.samples && !last.is_right; i++) {
         struct teacher teacher = {.model = work->teacher, .temperature = i ? RETRY_TEMPERATURE : 0};
-        if (!try_once(work, lesson, task->question->unanswerable, teacher, i, &last, err))
+        if (!try_once(work, exercise, task->question->unanswerable, teacher, i, &last, err))
             return NULL;
         usage_add(&usage, &last.result->usage);
     }
@@ -114,11 +114,11 @@ static json_t *ask_teacher(const struct work *work, const struct task *task,
 }
 
 static json_t *follow_gold(const struct work *work, const struct task *task,
-                           const struct lesson *whole, ponder_error *err)
+                           const struct exercise *whole, ponder_error *err)
 {
     g_auto(attempt) last = {0};
     const ponder_usage no_usage = {0};
-    g_autoptr(ponder_hits) hops = plan_hops(whole, err);
+    g_autoptr(ponder_hits) hops = hops_find(whole, err);
     if (!hops)
         return NULL;
     if (ponder_hits_count(hops) == 0 && !task->question->unanswerable)
@@ -126,19 +126,19 @@ static json_t *follow_gold(const struct work *work, const struct task *task,
 
     /* A search that takes no wrong turn gets as far as the page with the answer. */
     g_autoptr(ponder_source) hiding =
-        task->is_hidden ? plan_hide(whole, hops, task->wrong_turn == WRONG_TURN_NONE) : NULL;
-    struct lesson lesson = *whole;
-    lesson.source = hiding ? hiding : whole->source;
+        task->is_hidden ? hops_hide(whole, hops, task->wrong_turn == WRONG_TURN_NONE) : NULL;
+    struct exercise exercise = *whole;
+    exercise.source = hiding ? hiding : whole->source;
     bool is_unanswerable = task->is_hidden || task->question->unanswerable;
     struct gold gold = {.has_more_guesses = true};
     for (size_t guess = 0; gold.has_more_guesses && guess < GOLD_MOST_GUESSES && !last.is_right;
          guess++) {
-        gold = (struct gold){.lesson = &lesson,
+        gold = (struct gold){.exercise = &exercise,
                              .hops = hops,
                              .is_in_vain = is_unanswerable,
                              .wrong_turn = task->wrong_turn,
                              .guess = guess};
-        if (!try_once(work, &lesson, is_unanswerable, gold_teacher(&gold), 0, &last, err))
+        if (!try_once(work, &exercise, is_unanswerable, gold_teacher(&gold), 0, &last, err))
             return NULL;
         if (gold.error.status != PONDER_OK) {
             error_copy(err, &gold.error);
@@ -154,9 +154,9 @@ static json_t *run_task(void *data, size_t item, const ponder_cancel *cancel, po
     const struct task *task = &g_array_index(work->tasks, struct task, item);
     g_autoptr(analyzer) words = analyzer_new(0);
     g_autofree char *query = prompt_quote(task->question->text, QUERY_BYTES);
-    const struct lesson lesson = {task->question, query, work->source, words, cancel};
-    return work->teacher ? ask_teacher(work, task, &lesson, err)
-                         : follow_gold(work, task, &lesson, err);
+    const struct exercise exercise = {task->question, query, work->source, words, cancel};
+    return work->teacher ? ask_teacher(work, task, &exercise, err)
+                         : follow_gold(work, task, &exercise, err);
 }
 
 static void count_result(void *data, size_t item, json_t *result)

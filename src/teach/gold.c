@@ -30,7 +30,7 @@ static struct page *page_of_line(const struct gold *gold, const char *line, bool
     }
     g_autofree char *title = end ? g_strndup(line, end - line) : NULL;
     const ponder_hit entry = {PONDER_PASSAGES, "", title, end ? end + strlen(": ") : NULL, "", 0};
-    return end ? page_new(gold->lesson->words, &entry, NULL, gold->lesson->query) : NULL;
+    return end ? page_new(gold->exercise->words, &entry, NULL, gold->exercise->query) : NULL;
 }
 
 /* The pages in the prompt that are hops; or all of them, if none is. */
@@ -54,8 +54,8 @@ static GPtrArray *read_pages(const struct gold *gold, const struct request *requ
 /* NULL if the pages do not give it. */
 static char *find_answer(const struct gold *gold, const GPtrArray *pages, bool has_all_hops)
 {
-    const struct question *question = gold->lesson->question;
-    analyzer *words = gold->lesson->words;
+    const struct question *question = gold->exercise->question;
+    analyzer *words = gold->exercise->words;
     const char *as_given = json_string_value(json_array_get(question->answers, 0));
     if (gold->is_in_vain || (match_is_choice(words, question) && !has_all_hops))
         return NULL;
@@ -102,10 +102,10 @@ static char *shorten(const char *sentence, const char *answer, size_t max_bytes)
 static char *give_reason(const struct gold *gold, const GPtrArray *pages, const char *answer,
                          size_t max_bytes)
 {
-    const struct lesson *lesson = gold->lesson;
+    const struct exercise *exercise = gold->exercise;
     g_autoptr(GArray) quotes = g_array_new(FALSE, FALSE, sizeof(ponder_citation));
-    bool compares = match_is_choice(lesson->words, lesson->question);
-    evidence_cite(lesson->words, pages, lesson->query, compares ? NULL : answer, quotes);
+    bool compares = match_is_choice(exercise->words, exercise->question);
+    evidence_cite(exercise->words, pages, exercise->query, compares ? NULL : answer, quotes);
     for (size_t i = 0; !compares && i < quotes->len; i++) {
         const char *quote = g_array_index(quotes, ponder_citation, i).quote;
         if (strstr(quote, answer) || i + 1 == quotes->len)
@@ -125,7 +125,7 @@ static void read_answer(const struct gold *gold, const struct request *request, 
     size_t n_hops = 0;
     g_autoptr(GPtrArray) pages = read_pages(gold, request, &n_hops);
     g_autofree char *answer = find_answer(gold, pages, n_hops >= ponder_hits_count(gold->hops));
-    const struct protocol *protocol = protocol_for(gold->lesson->query);
+    const struct protocol *protocol = protocol_for(gold->exercise->query);
     for (size_t i = 1; i < request->n_segments; i++) {
         const struct segment *segment = &request->segments[i];
         if (segment->kind != SEGMENT_TEXT)

@@ -2,7 +2,7 @@
  * the search as a model would. The search learns of the answer only as it would of a model's. */
 #pragma once
 
-#include "teach/plan.h"
+#include "teach/hops.h"
 #include "teach/rounds.h"
 
 #define GOLD_MOST_GUESSES 64
@@ -12,7 +12,7 @@ enum wrong_turn { WRONG_TURN_NONE, WRONG_TURN_FIRST, WRONG_TURN_LAST };
 
 /* For one search. */
 struct gold {
-    const struct lesson *lesson;
+    const struct exercise *exercise;
     const ponder_hits *hops;
     bool is_in_vain; /* the source has no answer: it is to go as far as it can, and give up */
     enum wrong_turn wrong_turn;

@@ -101,13 +101,13 @@ static enum tool tool_of(const struct step *search)
     return is_tool(search, TOOL_ARTICLES) ? TOOL_ARTICLES : TOOL_QUESTIONS;
 }
 
-/* With a NULL `query`, it counts all those of the tool. */
+/* With a NULL `query`, it counts all those of the tool. The search's own look-ups have no text. */
 static size_t count_searches(const struct turn *turn, enum tool tool, const char *query)
 {
     size_t n = 0;
     for (size_t i = 0; i < turn->trace->steps->len; i++) {
         const struct step *step = trace_step(turn->trace, i);
-        n += is_tool(step, tool) && (!query || strcmp(step->param, query) == 0);
+        n += step->text && is_tool(step, tool) && (!query || strcmp(step->param, query) == 0);
     }
     return n;
 }
@@ -132,7 +132,7 @@ static bool call(const struct turn *turn, enum move move, enum tool tool, const 
     int offer = find_offer(turn, tool, param);
     if (offer < 0)
         return false;
-    bool in_chinese = protocol_for(turn->gold->lesson->query) == protocol_for("中文");
+    bool in_chinese = protocol_for(turn->gold->exercise->query) == protocol_for("中文");
     turn->reply->parts[1].text = g_strdup(ANALYSES[move][in_chinese]);
     turn->reply->parts[turn->menu].choice = (size_t)offer;
     return true;
@@ -162,14 +162,14 @@ static bool fail(const struct turn *turn, enum move move)
 /* What a search would list; nothing, once the source has failed. */
 static ponder_hits *peek(const struct turn *turn, enum tool tool, const char *query)
 {
-    const struct lesson *lesson = turn->gold->lesson;
+    const struct exercise *exercise = turn->gold->exercise;
     ponder_error *err = &turn->gold->error;
     ponder_hits *list = NULL;
     if (err->status == PONDER_OK && tool == TOOL_ARTICLES)
-        list = source_titles(lesson->source, query, LIST_LENGTH, lesson->cancel, err);
+        list = source_titles(exercise->source, query, LIST_LENGTH, exercise->cancel, err);
     else if (err->status == PONDER_OK)
-        list = ponder_source_search(lesson->source, query, PONDER_PAIRS, LIST_LENGTH,
-                                    lesson->cancel, err);
+        list = ponder_source_search(exercise->source, query, PONDER_PAIRS, LIST_LENGTH,
+                                    exercise->cancel, err);
     return list ? list : hits_new();
 }
 
@@ -177,11 +177,11 @@ static ponder_hits *peek(const struct turn *turn, enum tool tool, const char *qu
 
 static bool is_hop_or_looks_it(const struct turn *turn, const ponder_hit *entry)
 {
-    const struct lesson *lesson = turn->gold->lesson;
-    return plan_has_title(turn->gold->hops, entry->title) ||
-           evidence_names(lesson->words, lesson->query, entry->title) ||
-           (!match_is_choice(lesson->words, lesson->question) &&
-            match_holds(lesson->words, lesson->question, entry->text));
+    const struct exercise *exercise = turn->gold->exercise;
+    return hops_have(turn->gold->hops, entry->title) ||
+           evidence_names(exercise->words, exercise->query, entry->title) ||
+           (!match_is_choice(exercise->words, exercise->question) &&
+            match_holds(exercise->words, exercise->question, entry->text));
 }
 
 /* Opens the entry that the retriever ranks highest among those that do not help. */
@@ -206,14 +206,14 @@ static bool take_wrong_turn(const struct turn *turn)
 /* A hop that the question names goes first, and otherwise the one that is listed first. */
 static bool open_hop(const struct turn *turn)
 {
-    const struct lesson *lesson = turn->gold->lesson;
+    const struct exercise *exercise = turn->gold->exercise;
     const ponder_hit *best = NULL;
     int best_rank = G_MAXINT;
     for (size_t i = 0; i < turn->missing->len; i++) {
         const ponder_hit *hop = turn->missing->pdata[i];
         g_autofree char *label = tools_label(hop);
         int rank = find_offer(turn, hop->kind == PONDER_PAIRS ? TOOL_ANSWER : TOOL_PAGE, label);
-        if (rank >= 0 && !evidence_names(lesson->words, lesson->query, hop->title))
+        if (rank >= 0 && !evidence_names(exercise->words, exercise->query, hop->title))
             rank += G_MAXINT / 2;
         if (rank >= 0 && rank < best_rank) {
             best = hop;
@@ -227,7 +227,7 @@ static bool open_hop(const struct turn *turn)
 
 static void add_query(const struct turn *turn, GPtrArray *queries, const char *text)
 {
-    analyzer *words = turn->gold->lesson->words;
+    analyzer *words = turn->gold->exercise->words;
     g_autoptr(GHashTable) wanted = key_terms(words, text);
     g_autoptr(GHashTable) seen = all_terms(words, turn->seen);
     size_t max_bytes = turn->request->segments[turn->menu + 1].max_tokens * TEACHER_BYTES_PER_TOKEN;
@@ -239,12 +239,12 @@ static void add_query(const struct turn *turn, GPtrArray *queries, const char *t
 /* The key words of the question that no page in hand has. */
 static char *words_still_asked(const struct turn *turn)
 {
-    analyzer *words = turn->gold->lesson->words;
+    analyzer *words = turn->gold->exercise->words;
     g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
     for (const struct step *step = turn->last; step; step = step->parent)
         if (is_opening(step))
             add_terms(add_terms(found, words, step->param, 0), words, step->result, 0);
-    g_auto(GStrv) asked = terms_key_words(turn->gold->lesson->query);
+    g_auto(GStrv) asked = terms_key_words(turn->gold->exercise->query);
     GString *rest = g_string_new(NULL);
     for (char **word = asked; *word; word++) {
         g_autoptr(GHashTable) terms = all_terms(words, *word);
@@ -258,7 +258,7 @@ static char *words_still_asked(const struct turn *turn)
 static void add_names(const struct turn *turn, GPtrArray *queries, const char *text,
                       const char *known, const char *rest)
 {
-    analyzer *words = turn->gold->lesson->words;
+    analyzer *words = turn->gold->exercise->words;
     g_autoptr(GHashTable) old = all_terms(words, known);
     g_autoptr(GRegex) regex = g_regex_new(NAME_WORD "(?: " NAME_WORD ")*", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -278,22 +278,22 @@ static void add_names(const struct turn *turn, GPtrArray *queries, const char *t
 /* The queries that a student could think of, the plainest first. */
 static GPtrArray *list_queries(const struct turn *turn)
 {
-    const struct lesson *lesson = turn->gold->lesson;
+    const struct exercise *exercise = turn->gold->exercise;
     GPtrArray *queries = g_ptr_array_new_with_free_func(g_free);
-    add_query(turn, queries, lesson->query);
+    add_query(turn, queries, exercise->query);
     for (size_t i = 0; i < turn->missing->len; i++) {
         const ponder_hit *hop = turn->missing->pdata[i];
         g_autofree char *name = g_strndup(hop->title, strcspn(hop->title, "(（"));
-        if (hop->kind == PONDER_PASSAGES && evidence_names(lesson->words, turn->seen, name))
+        if (hop->kind == PONDER_PASSAGES && evidence_names(exercise->words, turn->seen, name))
             add_query(turn, queries, name);
     }
-    for (size_t i = 0; i < json_array_size(lesson->question->parts); i++)
-        add_query(turn, queries, json_string_value(json_array_get(lesson->question->parts, i)));
+    for (size_t i = 0; i < json_array_size(exercise->question->parts); i++)
+        add_query(turn, queries, json_string_value(json_array_get(exercise->question->parts, i)));
 
     g_autofree char *rest = words_still_asked(turn);
     if (is_opening(turn->last))
-        add_names(turn, queries, turn->last->result, lesson->query, rest);
-    add_names(turn, queries, lesson->query, "", "");
+        add_names(turn, queries, turn->last->result, exercise->query, rest);
+    add_names(turn, queries, exercise->query, "", "");
     add_query(turn, queries, rest);
     return queries;
 }
@@ -302,7 +302,7 @@ static bool lists_hop(const struct turn *turn, enum tool tool, const char *query
 {
     g_autoptr(ponder_hits) list = peek(turn, tool, query);
     for (size_t i = 0; i < turn->missing->len; i++)
-        if (plan_has_title(list, ((const ponder_hit *)turn->missing->pdata[i])->title))
+        if (hops_have(list, ((const ponder_hit *)turn->missing->pdata[i])->title))
             return true;
     return false;
 }
@@ -335,14 +335,14 @@ static bool search_for_hop(const struct turn *turn)
 /* Whether the pages in hand have enough of the question's words for a model to be asked. */
 static bool look_like_evidence(const struct turn *turn)
 {
-    const struct lesson *lesson = turn->gold->lesson;
+    const struct exercise *exercise = turn->gold->exercise;
     g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func((GDestroyNotify)page_free);
     for (const struct step *step = turn->last; step; step = step->parent) {
         const ponder_hit entry = {PONDER_PASSAGES, "", step->param, step->result, "", 0};
         if (is_opening(step))
-            g_ptr_array_add(pages, page_new(lesson->words, &entry, NULL, lesson->query));
+            g_ptr_array_add(pages, page_new(exercise->words, &entry, NULL, exercise->query));
     }
-    return evidence_covers(lesson->words, pages, lesson->query);
+    return evidence_covers(exercise->words, pages, exercise->query);
 }
 
 /* A repeated query has the pages read. That is how a search in vain comes to a reading with no

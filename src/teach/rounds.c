@@ -3,14 +3,12 @@
 #include <string.h>
 
 #include "ask/prompts.h"
+#include "jobs/messages.h"
 #include "model/backend.h"
 
 /* What a search without a model takes its student to be. */
 #define GOLD_NAME "gold evidence"
 #define STUDENT_CONTEXT_TOKENS 8192
-
-static const char *const ROLES[] = {
-    [ROLE_SYSTEM] = "system", [ROLE_USER] = "user", [ROLE_ASSISTANT] = "assistant", NULL};
 
 struct recorder {
     struct teacher teacher;
@@ -21,22 +19,12 @@ struct recorder {
 
 /* ---- A round as it is stored ---- */
 
-json_t *rounds_messages(const struct message *messages, size_t n)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < n; i++)
-        json_array_append_new(list, json_pack("{ss ss}", "role", ROLES[messages[i].role], "content",
-                                              messages[i].text));
-    return list;
-}
-
 bool rounds_is_whole(const json_t *round)
 {
     const json_t *prompt = json_object_get(round, "prompt");
     for (size_t i = 0; i < json_array_size(prompt); i++) {
-        const char *role = json_get_string(json_array_get(prompt, i), "role");
-        if (!role || !g_strv_contains(ROLES, role) ||
-            !json_get_string(json_array_get(prompt, i), "content"))
+        const json_t *message = json_array_get(prompt, i);
+        if (!json_get_string(message, "role") || !json_get_string(message, "content"))
             return false;
     }
     return json_array_size(prompt) > 0 && json_get_string(round, "completion");
@@ -45,7 +33,7 @@ bool rounds_is_whole(const json_t *round)
 /* The examples are the fixed messages that follow the instruction. */
 static json_t *prompt_of(const struct request *request)
 {
-    json_t *prompt = rounds_messages(request->messages, request->n_messages);
+    json_t *prompt = messages_json(request->messages, request->n_messages);
     for (size_t i = 1; i < request->n_fixed_messages; i++)
         json_array_remove(prompt, 1);
     return prompt;
@@ -63,7 +51,7 @@ static char *completion_of(const struct request *request, const struct reply *re
             return NULL;
         g_autofree char *line = prompt_quote(part->text, SIZE_MAX);
         if (segment->kind == SEGMENT_TEXT)
-            g_string_append_printf(text, " %s", line);
+            g_string_append_printf(text, "%s%s", *line ? " " : "", line);
         else
             g_string_append(text, segment->kind == SEGMENT_LITERAL
                                       ? segment->literal
@@ -159,10 +147,9 @@ recorder *recorder_new(struct teacher teacher)
         .run = run, .count_tokens = count_tokens, .close = close_recorder};
     recorder *self = g_new(recorder, 1);
     *self = (recorder){.teacher = teacher, .rounds = json_array()};
-    const ponder_model *inner = teacher.model;
-    self->model = inner ? model_new(&BACKEND, self, model_name(inner), model_identity(inner),
-                                    model_context_tokens(inner))
-                        : model_new(&BACKEND, self, GOLD_NAME, GOLD_NAME, STUDENT_CONTEXT_TOKENS);
+    self->model = teacher.model
+                      ? model_wrap(&BACKEND, self, teacher.model)
+                      : model_new(&BACKEND, self, GOLD_NAME, GOLD_NAME, STUDENT_CONTEXT_TOKENS);
     return self;
 }
 
@@ -200,15 +187,24 @@ static bool is_worth_learning(const struct step *step, const char *completion,
     return step->state == STEP_DONE || step->state == STEP_DEAD_END;
 }
 
+/* SIZE_MAX where there is no such round. */
+static size_t step_of_round(const recorder *self, size_t index)
+{
+    const json_t *step = json_object_get(json_array_get(self->rounds, index), "step");
+    return step ? (size_t)json_integer_value(step) : SIZE_MAX;
+}
+
 json_t *recorder_rounds(const recorder *self)
 {
     const struct protocol *protocol = protocol_for(trace_step(self->trace, 0)->text);
     json_t *kept = json_array();
     for (size_t i = 0; i < json_array_size(self->rounds); i++) {
         json_t *round = json_array_get(self->rounds, i);
-        size_t step = (size_t)json_integer_value(json_object_get(round, "step"));
-        if (is_worth_learning(trace_step(self->trace, step), json_get_string(round, "completion"),
-                              protocol))
+        size_t step = step_of_round(self, i);
+        /* A step asks twice when its first reply was wrong, and never asks a tuned model twice. */
+        bool is_alone = step != step_of_round(self, i - 1) && step != step_of_round(self, i + 1);
+        if (is_alone && is_worth_learning(trace_step(self->trace, step),
+                                          json_get_string(round, "completion"), protocol))
             json_array_append(kept, round);
     }
     return kept;

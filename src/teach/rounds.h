@@ -42,7 +42,4 @@ json_t *recorder_rounds(const recorder *self);
 /* Whether a stored round has a prompt and a completion of the right shape. */
 bool rounds_is_whole(const json_t *round);
 
-/* A new array of {role, content}. */
-json_t *rounds_messages(const struct message *messages, size_t n);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(recorder, recorder_free)

@@ -303,6 +303,19 @@ static void a_teacher_sees_examples_and_never_the_gold(void **state)
     assert_contains(dialogue(teacher, 1), completion_of(json_array_get(rows, 0)));
 }
 
+static void a_reading_that_took_a_second_request_is_not_learned(void **state)
+{
+    base_add_text(state, "entries.jsonl", PASSAGES);
+    g_autoptr(ponder_model) teacher =
+        scripted_model(SEARCH("Moonfall"), OPEN("Moonfall"), FINISH("Success"),
+                       READ("Roland Emmerich"), "Answer: Ada Quill");
+    assert_int_equal(
+        annotate(state, teacher, ROW("Who directed Moonfall?", "\"Ada Quill\""), plain_options())
+            .kept,
+        1);
+    assert_text(lessons(state), "Moonfall | Moonfall | Success");
+}
+
 static void a_teacher_tries_again_until_it_is_right(void **state)
 {
     base_add_text(state, "entries.jsonl", PASSAGES);
@@ -401,6 +414,7 @@ int main(void)
         scratch_test(a_stored_question_has_nothing_to_teach),
         scratch_test(a_teachers_dead_ends_are_kept_and_its_misfires_are_not),
         scratch_test(a_teacher_sees_examples_and_never_the_gold),
+        scratch_test(a_reading_that_took_a_second_request_is_not_learned),
         scratch_test(a_teacher_tries_again_until_it_is_right),
         cmocka_unit_test(answers_are_compared_by_their_news),
         scratch_test(a_run_resumes_and_refuses_other_settings),

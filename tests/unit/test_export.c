@@ -74,13 +74,13 @@ static void without_gold_the_answer_and_the_value_must_agree(void **state)
         "");
 }
 
-static void a_vote_gives_pairs_only_with_gold(void **state)
+static void a_vote_gives_pairs_only_with_gold_and_each_once(void **state)
 {
 #define VOTE                                                                                       \
     TREE("4", SOLUTION(1, 0, "a", "4", ) SOLUTION(2, 0, "b", "4", ) SOLUTION(3, 0, "c", "1", )     \
                   SOLUTION(4, 0, "d", "2", ))
     assert_text(pairs_of(state, VOTE, 9), "");
-    assert_text(pairs_of(state, GRADED("4", VOTE), 9), "a>c b>d");
+    assert_text(pairs_of(state, GRADED("4", VOTE) GRADED("4", VOTE), 9), "a>c b>d");
 }
 
 static bool keep_prompt(void *text, const char *json)
@@ -144,6 +144,15 @@ static void trajectories_of_version_1_export(void **state)
     assert_int_equal(rows_from(state, whole), 11);
     assert_int_equal(rows_from(state, joined), 22);
     assert_int_equal(rows_from(state, torn), 11);
+}
+
+static void later_trajectories_can_give_only_their_readings(void **state)
+{
+    (void)state;
+    g_auto(command_result) result =
+        run_ponder("export", "sft", ANNOTATED, ANNOTATED, "--turns", "1");
+    assert_string_equal(result.err, "6 rows from 2 of 6 trajectories.\n");
+    assert_true(g_str_has_suffix(result.out, "Her skipper is Ansa Korrel.\"}]}\n"));
 }
 
 static void a_long_file_is_read_to_its_end(void **state)
@@ -221,9 +230,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(gold_outranks_rewards_and_mended_solutions_come_first),
         scratch_test(without_gold_the_answer_and_the_value_must_agree),
-        scratch_test(a_vote_gives_pairs_only_with_gold),
+        scratch_test(a_vote_gives_pairs_only_with_gold_and_each_once),
         scratch_test(a_pair_has_the_prompt_that_solve_sent),
         scratch_test(trajectories_of_version_1_export),
+        cmocka_unit_test(later_trajectories_can_give_only_their_readings),
         scratch_test(a_long_file_is_read_to_its_end),
         scratch_test(damaged_and_newer_files_are_refused),
         scratch_test(the_wrong_kind_of_file_is_named),
