@@ -296,7 +296,7 @@ def facts(args: argparse.Namespace) -> None:
         counts: Counter[str] = Counter()
         for fact in chosen:
             result = run.by_wording.get(fact["question"], {})
-            answer, sample = result.get("answer"), result.get("sampled", [""])[0]
+            answer, sample = result.get("answer", ""), result.get("sampled", [""])[0]
             forms = fact["right"].split("|")
             is_right = bool(answer) and (
                 states_right(fact, answer) or (answer in logged and any(f in answer for f in forms))

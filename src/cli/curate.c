@@ -223,11 +223,12 @@ static void print_result_as_json(const ponder_curate_result *r)
     g_autoptr(json_t) json = counts_json(r);
     json_object_update_new(
         json,
-        json_pack("{sI sI sI sI sI sI so so so}", "stored", (json_int_t)(r->facts + r->opinions),
-                  "facts", (json_int_t)r->facts, "opinions", (json_int_t)r->opinions, "held",
-                  (json_int_t)r->held, "failed", (json_int_t)r->failed, "resumed",
-                  (json_int_t)r->resumed, "held_file", path_json(r->held_path), "dropped_file",
-                  path_json(r->dropped_path), "usage", json_from_usage(&r->usage)));
+        json_pack("{sI sI sI sI sI sI so so so}", "stored",
+                  (json_int_t)r->facts + (json_int_t)r->opinions, "facts", (json_int_t)r->facts,
+                  "opinions", (json_int_t)r->opinions, "held", (json_int_t)r->held, "failed",
+                  (json_int_t)r->failed, "resumed", (json_int_t)r->resumed, "held_file",
+                  path_json(r->held_path), "dropped_file", path_json(r->dropped_path), "usage",
+                  json_from_usage(&r->usage)));
     cli_print_json(json);
 }
 

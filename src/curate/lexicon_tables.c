@@ -2,6 +2,8 @@
  * punctuation. Forms share an entry only if one can stand for another in any question. */
 #include "curate/lexicon.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long entry runs over several lines.
+
 static const char *const LIGHT[] = {
     "the|a|an|of|is|are|am|be|do|does|please|pls|plz|kindly|hi|hello|hey|thanks|thank you|um|ok|"
     "okay|so|exactly|actually|really|again|excuse me|quick question|tell me|can you tell me|"
@@ -346,3 +348,5 @@ const char *const LEXICON_CUES[] = {
                    "(?:that is a )?(?:good|great) question|i hope|hope (?:this|that)|let me know|"
                    "opinions (?:differ|vary)|以下是|希望|总之|这取决于|因人而异|这个问题)",
 };
+
+// NOLINTEND(bugprone-suspicious-missing-comma)

@@ -16,9 +16,12 @@
 
 const char *const KIND_LABELS[] = {" fact", " opinion", " nonsense", NULL};
 
+#define NAME_THE_KIND                                                                              \
+    "Name the kind of each question: fact if it has one right answer, opinion if people "          \
+    "disagree about it, nonsense if it is garbled."
+
 static const struct message KINDS[] = {
-    {ROLE_SYSTEM, "Name the kind of each question: fact if it has one right answer, opinion if "
-                  "people disagree about it, nonsense if it is garbled."},
+    {ROLE_SYSTEM, NAME_THE_KIND},
     EXAMPLE("How many legs does a crab have?", KIND_LEAD " fact"),
     EXAMPLE("Is jazz more interesting than rock?", KIND_LEAD " opinion"),
     EXAMPLE("bridge when tall do made why", KIND_LEAD " nonsense"),
@@ -34,8 +37,7 @@ static const struct message KINDS[] = {
 };
 
 static const struct message KINDS_ZH[] = {
-    {ROLE_SYSTEM, "Name the kind of each question: fact if it has one right answer, opinion if "
-                  "people disagree about it, nonsense if it is garbled."},
+    {ROLE_SYSTEM, NAME_THE_KIND},
     EXAMPLE("螃蟹有几条腿？", KIND_LEAD " fact"),
     EXAMPLE("爵士乐比摇滚有意思吗", KIND_LEAD " opinion"),
     EXAMPLE("桥几高做为吗的", KIND_LEAD " nonsense"),

@@ -378,6 +378,7 @@ static void results_that_could_not_be_stored_are_kept(void **state)
     g_autoptr(ponder_curate_result) result =
         curate_with(state, &(struct script)SURE("Hardy"), EMMA, options);
     assert_text(base_contents(state), EMMA " = Austen");
+    assert_int_equal(result->resumed, 1);
     assert_int_equal(g_rmdir(folder), 0);
 }
 
