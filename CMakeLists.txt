@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(ponder VERSION 0.1.0 LANGUAGES C)
+project(ponder VERSION 0.2.0 LANGUAGES C)
 
 option(PONDER_WERROR "Treat compiler warnings as errors" OFF)
 option(PONDER_TESTS "Build the tests, fuzz targets and benchmark drivers" OFF)
@@ -55,12 +55,15 @@ endif()
 
 add_library(ponder_objects OBJECT ${library_sources})
 target_link_libraries(ponder_objects PUBLIC ponder_deps)
+include(cmake/embed.cmake)
+embed_files(ponder_objects BUILT_IN_VERIFIER src/model/verifier.json)
 
 # The shared library exports only the public header. The command and the tests link the static one.
 add_library(ponder SHARED $<TARGET_OBJECTS:ponder_objects>)
 target_link_libraries(ponder PRIVATE ponder_deps)
 target_include_directories(ponder INTERFACE include)
-set_target_properties(ponder PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(ponder PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 add_library(ponder_static STATIC $<TARGET_OBJECTS:ponder_objects>)
 target_link_libraries(ponder_static PUBLIC ponder_deps)
 

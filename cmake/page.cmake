@@ -1,5 +1,5 @@
 # Builds the web page's sources, and KaTeX from its package, into ponder_front.
-include(${CMAKE_CURRENT_LIST_DIR}/embed.cmake)
+
 
 find_path(KATEX_DIR katex.min.css PATH_SUFFIXES share/javascript/katex
           DOC "The folder with katex.min.js, katex.min.css and fonts/")

@@ -16,7 +16,6 @@ int main(int argc, char **argv)
     ponder_model *model = ponder_model_open(&model_options, &err);
 
     ponder_solve_options options = ponder_solve_options_default();
-    options.method = PONDER_SOLVE_VOTE;
     options.samples = 4;
     options.max_tokens = 256;
     ponder_solve_result *result = model ? ponder_solve(model, argv[1], &options, &err) : NULL;

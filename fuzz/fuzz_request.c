@@ -38,7 +38,7 @@ static void feed_mcp(struct steady *steady, const char *bytes, size_t size)
     FILE *input = tmpfile();
     g_assert_true(pwrite(fileno(input), bytes, size, 0) == (ssize_t)size);
     int output = open("/dev/null", O_WRONLY);
-    mcp_serve(&(struct mcp_options){NULL, LIMITS_DEFAULT, open_model, steady}, fileno(input),
+    mcp_serve(&(struct mcp_options){{.limits = LIMITS_DEFAULT}, open_model, steady}, fileno(input),
               output, NULL);
     close(output);
     fclose(input);
@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size -= body - start;
 
     struct steady steady = {0};
-    struct service service = {steady_model(&steady), NULL, LIMITS_DEFAULT};
+    struct service service = {steady_model(&steady), .limits = LIMITS_DEFAULT};
     struct gate gate;
     gate_init(&gate, &service.limits);
     struct view view = {.service = &service, .gate = &gate};

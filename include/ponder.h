@@ -71,7 +71,81 @@ typedef struct {
     void *data;
 } ponder_progress;
 
-#include "parts/models.h"
+/* ---- Models ---- */
+
+#define PONDER_DEFAULT_MODEL "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+/* What a piece of work cost. `prompt_tokens` includes `cached_tokens`. */
+typedef struct {
+    uint64_t calls;
+    uint64_t prompt_tokens;
+    uint64_t cached_tokens;
+    uint64_t completion_tokens;
+    double seconds;
+} ponder_usage;
+
+typedef struct {
+    /* A Hugging Face `owner/name`, a folder of safetensors, a GGUF file, or with `urls` the name
+     * that the servers know. NULL means PONDER_DEFAULT_MODEL, or with `urls` their only model. */
+    const char *name;
+    const char *cache_path; /* a file that records replies and replays them, or NULL */
+
+    /* The built-in engine. */
+    int bits;               /* width of the weights: 16, 8 or 4 */
+    int threads;            /* 0 for as many as this process may use */
+    size_t kv_memory_bytes; /* most memory for attention's keys and values; 0 for the default */
+
+    /* OpenAI-compatible servers. */
+    const char *const *urls; /* NULL-terminated, such as "http://localhost:11434/v1"; or NULL */
+    const char *api_key;     /* or NULL */
+    int concurrency;         /* most requests in flight; 0 for the default */
+    double request_timeout_seconds; /* longest wait for one reply; 0 for the default */
+    int context_tokens; /* the context of a server that does not report one; 0 to ask it */
+
+    /* These two are used only while the model opens. */
+    ponder_progress progress;
+    const ponder_cancel *cancel;
+
+    /* The folder or Hugging Face name of a LoRA adapter in PEFT's format, or NULL. Only the
+     * built-in engine takes one. With no `name`, the model is the one that the adapter was made
+     * for. */
+    const char *adapter;
+} ponder_model_options;
+
+/* A language model. Any number of threads may use one at once; it batches their requests. */
+typedef struct ponder_model ponder_model;
+
+PONDER_API ponder_model_options ponder_model_options_default(void);
+
+/* Opens a model, downloading and converting it first if need be. Returns NULL and fills `err` if
+ * it is missing, damaged or unsupported. */
+PONDER_API ponder_model *ponder_model_open(const ponder_model_options *options, ponder_error *err);
+
+/* No call may still be using the model. */
+PONDER_API void ponder_model_close(ponder_model *model);
+
+#define PONDER_BENCH_MAX_BRANCHES 1024
+
+typedef struct {
+    size_t prompt_tokens;
+    size_t generated_tokens; /* by each branch */
+    size_t branches;
+    bool unrelated; /* each branch has a prompt of its own */
+    const ponder_cancel *cancel;
+} ponder_bench_options;
+
+typedef struct {
+    double prompt_tokens_per_s;
+    double generated_tokens_per_s; /* over all branches */
+    const char *kernel;            /* such as "avx2"; valid for ever */
+    int threads;
+} ponder_bench_result;
+
+PONDER_API ponder_bench_options ponder_bench_options_default(void);
+
+/* Times the built-in engine on made-up tokens. Fails for a model on any other back end. */
+PONDER_API bool ponder_bench(ponder_model *model, const ponder_bench_options *options,
+                             ponder_bench_result *result, ponder_error *err);
 
 /* ---- Checking a model ---- */
 
@@ -383,6 +457,7 @@ typedef enum {
     PONDER_SOLVE_VOTE,   /* the commonest answer among `samples` solutions */
     PONDER_SOLVE_PAPER,  /* MCTSr as published, for `rollouts` rounds */
     PONDER_SOLVE_SINGLE, /* one greedy solution */
+    PONDER_SOLVE_TREE,   /* the default: MCTSr on evidence, until an answer is safe */
 } ponder_solve_method;
 
 /* A method's name is that of `--method`. Parsing fails with a message that lists them. */
@@ -393,12 +468,45 @@ PONDER_API bool ponder_solve_method_parse(const char *name, ponder_solve_method 
 #define PONDER_MAX_ROLLOUTS 1000
 #define PONDER_MAX_SAMPLES 1000
 
+/* Scores the solutions of one model from its hidden states. Threads may share it. */
+typedef struct ponder_verifier ponder_verifier;
+
+/* Returns NULL and fills `err` if the file is missing, damaged or from a newer version. */
+PONDER_API ponder_verifier *ponder_verifier_open(const char *path, ponder_error *err);
+/* What such a file holds. */
+PONDER_API char *ponder_verifier_json(const ponder_verifier *verifier);
+PONDER_API void ponder_verifier_free(ponder_verifier *verifier);
+
+/* Where the rewards of PONDER_SOLVE_TREE come from: the first of these that is set. With none, it
+ * is the built-in verifier if that fits the model, and otherwise the model itself. */
+typedef struct {
+    const ponder_verifier *verifier;
+    ponder_model *judge; /* another model, which is asked whether each solution is right */
+    bool self;           /* the model is asked that itself */
+} ponder_scoring;
+
+typedef struct {
+    const char *problem;
+    const char *solution;
+} ponder_example;
+
+/* Whatever is NULL stays as it is built in, in the language of the problem. */
+typedef struct {
+    const char *instruction;
+    const ponder_example *examples;
+    size_t n_examples;
+    const char *critique, *rewrite, *grading; /* the three requests of PONDER_SOLVE_PAPER */
+    const char *judging; /* a question about the solution before it, to which Yes is praise */
+} ponder_prompts;
+
 typedef struct {
     ponder_solve_method method;
-    int rollouts;
-    int samples;
+    int rollouts;   /* the rewrites; a tree may need fewer */
+    int samples;    /* the solutions that start afresh; a tree may need fewer */
     int max_tokens; /* the longest solution; one that is cut off here gives no answer */
     ponder_search_options search;
+    ponder_scoring scoring;
+    const ponder_prompts *prompts; /* or NULL */
 } ponder_solve_options;
 
 /* One solution that the model wrote. */
@@ -408,14 +516,18 @@ typedef struct {
 } ponder_candidate;
 
 typedef struct {
-    const char *answer;   /* NULL if no solution reached one */
-    const char *solution; /* the solution that gave `answer`, or NULL */
-    double confidence;    /* the share of the candidates that agree with `answer` */
+    const char *answer; /* NULL if no solution reached one */
+    /* The solution that gave `answer`, or NULL. A tree gives its best one even with no answer, as
+     * for a proof. */
+    const char *solution;
+    /* For a tree, the chance that `answer` is right; otherwise the share of `votes`. */
+    double confidence;
     const ponder_candidate *candidates;
     size_t n_candidates;
     ponder_stop stop;
     ponder_usage usage;
     const ponder_trace *trace;
+    size_t votes; /* the candidates that agree with `answer` */
 } ponder_solve_result;
 
 PONDER_API ponder_solve_options ponder_solve_options_default(void);
@@ -431,7 +543,77 @@ PONDER_API ponder_solve_result *ponder_solve(ponder_model *model, const char *pr
 /* Releases the result and all that it points to. */
 PONDER_API void ponder_solve_result_free(ponder_solve_result *result);
 
-#include "parts/ask.h"
+/* ---- Answering a question from a source ---- */
+
+typedef enum {
+    PONDER_ASK_DQ,       /* decompose and query: a depth-first search with tools */
+    PONDER_ASK_ONE_SHOT, /* one retrieval, then one reading */
+} ponder_ask_method;
+
+PONDER_API const char *ponder_ask_method_name(ponder_ask_method method);
+PONDER_API bool ponder_ask_method_parse(const char *name, ponder_ask_method *method,
+                                        ponder_error *err);
+
+/* Whether prompts carry their worked examples. */
+typedef enum {
+    PONDER_EXAMPLES_AUTO, /* unless the model has an adapter */
+    PONDER_EXAMPLES_ALWAYS,
+    PONDER_EXAMPLES_NEVER,
+} ponder_examples;
+
+#define PONDER_MAX_STEPS 1000
+#define PONDER_MAX_DECOMPOSITIONS 64
+
+typedef struct {
+    ponder_ask_method method;
+    int max_steps; /* most turns, those that were taken back included */
+    int samples;   /* decompositions of D&Q that run together and vote; each has `max_steps` */
+    ponder_search_options search;
+    ponder_examples examples;
+    bool no_plan;         /* the model takes every turn of D&Q, as it does without examples */
+    bool no_backtracking; /* no result is taken back, to measure what backtracking adds */
+} ponder_ask_options;
+
+/* Words that stand in the source exactly as quoted. For a QA pair the title is its question. */
+typedef struct {
+    const char *id;
+    const char *title;
+    const char *quote;
+} ponder_citation;
+
+/* A passage or a QA pair that a search came across. */
+typedef struct {
+    const char *id;
+    const char *title;
+    bool read; /* the model saw its text, and not just its title in a list */
+} ponder_retrieved;
+
+typedef struct {
+    const char *answer;      /* short; NULL if none was found */
+    const char *explanation; /* how it was found, or what was tried */
+    const ponder_citation *sources;
+    size_t n_sources;
+    const ponder_retrieved *retrieved; /* each once, in the order first seen, dead ends included */
+    size_t n_retrieved;
+    int votes; /* the decompositions that reached `answer` */
+    int steps; /* of all the decompositions, as are `backtracks` */
+    int backtracks;
+    ponder_stop stop; /* with anything but PONDER_STOP_DONE, an answer is partial */
+    ponder_usage usage;
+    const ponder_trace *trace;
+} ponder_ask_result;
+
+PONDER_API ponder_ask_options ponder_ask_options_default(void);
+
+/* Answers a question from what `source` holds. Finding nothing is a result with no answer.
+ * Returns NULL and fills `err` if the question is empty or too long for the model, or the model or
+ * the source fails. `options` may be NULL. Any number of threads may share a model and a source. */
+PONDER_API ponder_ask_result *ponder_ask(ponder_model *model, ponder_source *source,
+                                         const char *question, const ponder_ask_options *options,
+                                         ponder_error *err);
+
+/* Releases the result and all that it points to. */
+PONDER_API void ponder_ask_result_free(ponder_ask_result *result);
 
 /* ---- Evaluation ---- */
 
@@ -534,13 +716,364 @@ PONDER_API char *ponder_report_svg(const ponder_report *report);
 
 PONDER_API void ponder_report_free(ponder_report *report);
 
-#include "parts/teach.h"
+/* ---- Training a verifier ---- */
 
-#include "parts/train.h"
+typedef struct {
+    /* Its `samples`, `max_tokens`, `prompts` and seed say how each problem is solved. */
+    ponder_solve_options solve;
+    const char *resume_folder; /* keeps the solutions until the verifier is fitted; or NULL */
+    int parallel;              /* most problems at once */
+    ponder_progress progress;
+    const ponder_cancel *cancel;
+} ponder_verifier_options;
 
-#include "parts/curate.h"
+typedef struct {
+    size_t problems;
+    size_t failed_problems; /* too long for the model */
+    size_t mixed_problems;  /* with both right and wrong solutions */
+    size_t solutions;       /* that reached an answer */
+    size_t right;
+    /* The chance that a right solution outscores a wrong one, on problems that were held out. */
+    ponder_estimate auroc_within; /* among those of one problem */
+    double auroc_across;
+    ponder_usage usage;
+} ponder_verifier_report;
 
-#include "parts/compare.h"
+PONDER_API ponder_verifier_options ponder_verifier_options_default(void);
+
+/* Fits a verifier to a model's own solutions of a data set that was read for PONDER_EVAL_SOLVE.
+ * Returns NULL and fills `err` if the model is not on the built-in engine, if too few problems get
+ * both right and wrong solutions, or if the run is cancelled. */
+PONDER_API ponder_verifier *ponder_verifier_train(ponder_model *model,
+                                                  const ponder_dataset *dataset,
+                                                  const ponder_verifier_options *options,
+                                                  ponder_verifier_report *report,
+                                                  ponder_error *err);
+
+/* ---- Training data ---- */
+
+typedef struct {
+    /* Each trajectory is appended to this file, and those already in it are not made again. */
+    const char *out_path;
+    const char *source_identity; /* as in ponder_eval_options */
+    /* The search. Its `samples` are a teacher's tries at a question: the first is greedy, and they
+     * end with one that reaches the gold answer. Its `cancel` and `listener` are ignored. */
+    ponder_ask_options ask;
+
+    /* Without a teacher: the share of the questions that take a wrong turn and back out of it, and
+     * the share that are asked a second time with their evidence hidden, and so end in Failed. */
+    double wrong_turns;
+    double unanswerable;
+
+    int parallel; /* most questions that a teacher has at once */
+    ponder_progress progress;
+    const ponder_cancel *cancel;
+} ponder_annotate_options;
+
+typedef struct {
+    uint64_t searches; /* one for each question, and one for each with its evidence hidden */
+    uint64_t resumed;  /* those that were in the file already */
+
+    uint64_t kept;
+    uint64_t backtracked; /* of those kept: they back out of a dead end, and then answer */
+    uint64_t declined;    /* of those kept: they rightly end with no answer */
+    uint64_t rounds;      /* that those kept teach */
+
+    /* Those not kept. */
+    uint64_t no_evidence; /* nothing in the source was found to hold the gold answer */
+    uint64_t missed;      /* the search did not reach the gold answer */
+    uint64_t no_rounds;   /* it did, with nothing for a model to learn, as for a stored question */
+    uint64_t failed;
+    ponder_error first_failure;
+
+    ponder_usage usage; /* the teacher's */
+} ponder_annotate_counts;
+
+PONDER_API ponder_annotate_options ponder_annotate_options_default(void);
+
+/* Runs ponder_ask() on each question of a data set that was read for PONDER_EVAL_ASK, and keeps the
+ * trajectories that reach the gold answer. `teacher` takes the turns, and never sees that answer.
+ * If it is NULL, they are made from the answer and its evidence. Returns false and fills `err` if
+ * the run is cancelled, if the teacher or the source fails throughout, or if `out_path` holds
+ * anything but this run. */
+PONDER_API bool ponder_annotate(ponder_model *teacher, ponder_source *source,
+                                const ponder_dataset *dataset,
+                                const ponder_annotate_options *options,
+                                ponder_annotate_counts *counts, ponder_error *err);
+
+#define PONDER_DEFAULT_PAIRS 4
+
+typedef struct {
+    /* Gets each row as a line of JSON, without its line end. False stops the export. */
+    bool (*line)(void *data, const char *json);
+    void *data;
+    size_t limit; /* most records to take rows from; 0 for all */
+    size_t turns; /* trajectories after this many give only their readings; 0 for none such */
+    size_t pairs; /* most DPO pairs from one search; 0 for the default */
+    const char *encoding; /* of the files; NULL for UTF-8 */
+    const ponder_cancel *cancel;
+} ponder_export_options;
+
+typedef struct {
+    uint64_t records; /* that were read, such as trajectories or searches */
+    uint64_t used;    /* those that gave a row */
+    uint64_t rows;
+} ponder_export_counts;
+
+/* These write training data in TRL's conversational formats (docs/teach.md): a row for each round
+ * that ponder_annotate() kept, or pairs of a better and a worse solution from the traces and
+ * results of `solve`. `paths` ends with NULL, and "-" is standard input. They return false and fill
+ * `err` if a file is damaged or of another kind, which may be after some rows were given. */
+PONDER_API bool ponder_export_sft(const char *const *paths, const ponder_export_options *options,
+                                  ponder_export_counts *counts, ponder_error *err);
+PONDER_API bool ponder_export_dpo(const char *const *paths, const ponder_export_options *options,
+                                  ponder_export_counts *counts, ponder_error *err);
+
+/* ---- Training an adapter ---- */
+
+#define PONDER_MAX_RANK 256
+
+typedef struct {
+    /* Of a new adapter. One that goes on from the model options' `adapter` keeps its own. */
+    int rank;
+    double alpha; /* the adapter's effect is scaled by alpha / rank */
+
+    int epochs;
+    int batch;            /* dialogues in a step */
+    double learning_rate; /* at its peak; it then falls in a straight line to zero */
+    double warmup;        /* the share of the steps over which it rises to that */
+    double weight_decay;
+    double clip;       /* the largest norm of a step's gradient; 0 for no limit */
+    double validation; /* the share of the dialogues that are kept back, to measure the loss on */
+    uint64_t seed;
+
+    int max_tokens;       /* of an example; the model's context is a limit too */
+    bool skip_long;       /* leave out a row that is too long, rather than fail */
+    const char *encoding; /* of the data, or NULL for UTF-8 */
+    double save_seconds;  /* between checkpoints; 0 for one at each step */
+} ponder_train_options;
+
+typedef struct {
+    size_t examples; /* the turns with a loss, those for validation included */
+    size_t dialogues;
+    size_t validation_dialogues;
+    size_t too_long;       /* rows that were left out */
+    size_t first_too_long; /* the line of the first of them */
+    size_t steps;
+    size_t resumed_steps; /* those that an earlier call had done */
+
+    /* In nats a token. The validation losses are NaN if no dialogue was kept back. */
+    double loss; /* over the last tenth of the steps */
+    double validation_loss_before;
+    double validation_loss;
+
+    /* Of this call's steps. Examples that start alike pass through the model together. */
+    uint64_t tokens;
+    uint64_t passed_tokens;
+    double seconds;
+} ponder_train_result;
+
+PONDER_API ponder_train_options ponder_train_options_default(void);
+
+/* Trains a LoRA adapter on the built-in engine, on the dialogues in the file `data`, and writes it
+ * to the folder `out` in PEFT's format, with a plot of the loss. The progress and cancel of `model`
+ * serve the whole call. A run that was stopped in any way goes on from its last checkpoint, to the
+ * same bytes. Fails, leaving `out` as it is, if that holds an adapter or a checkpoint from other
+ * data or settings. `options` may be NULL. */
+PONDER_API bool ponder_train_adapter(const ponder_model_options *model, const char *data,
+                                     const char *out, const ponder_train_options *options,
+                                     ponder_train_result *result, ponder_error *err);
+
+/* ---- Curating a base from a dialogue log ---- */
+
+typedef struct {
+    size_t top;           /* how many questions to keep, the most frequent first */
+    const char *columns;  /* such as "question=Frage,answer=Antwort", or NULL */
+    const char *encoding; /* NULL for UTF-8 */
+    /* Judges what means the same, and gives the base its vectors. */
+    ponder_encoder_options encoder;
+    ponder_progress progress;
+    const ponder_cancel *cancel;
+} ponder_log_options;
+
+/* The questions of a dialogue log, grouped and ranked, with the answers that they got. */
+typedef struct ponder_log ponder_log;
+
+PONDER_API ponder_log_options ponder_log_options_default(void);
+
+/* Reads and pools the logs at `paths`, which end with NULL; "-" is standard input. docs/curate.md
+ * lists the formats. It needs no model. Returns NULL and fills `err`, naming the line, if a file
+ * is not a log. `options` may be NULL. */
+PONDER_API ponder_log *ponder_log_read(const char *const *paths, const ponder_log_options *options,
+                                       ponder_error *err);
+PONDER_API void ponder_log_free(ponder_log *log);
+
+typedef struct {
+    const char *text;
+    uint64_t frequency;
+    const char *const *spellings; /* its commonest other wordings, ending with NULL */
+} ponder_log_question;
+
+/* The kept question of this rank, from 0; NULL past the last. */
+PONDER_API const ponder_log_question *ponder_log_get(const ponder_log *log, size_t rank);
+
+#define PONDER_CURATE_MAX_SAMPLES 32
+
+typedef struct {
+    int samples;              /* answers to draw from the model for each question */
+    double margin;            /* the votes by which an answer must lead the next */
+    ponder_model *aggregator; /* summarises opinions; NULL for the model that answers */
+    uint64_t seed;
+
+    /* CSV files for the held and the dropped questions; NULL puts them beside the base. A file
+     * with someone's work in it is never replaced: the name gains a number instead. */
+    const char *held_path;
+    const char *dropped_path;
+    const char *split_folder; /* gets train.json and test.json; or NULL */
+    double test_share;
+
+    /* As in ponder_eval_options, but the log may change between two runs with one `out_path`. */
+    const char *out_path;
+    const char *resume_folder;
+    int parallel;
+    ponder_progress progress;
+    const ponder_cancel *cancel;
+} ponder_curate_options;
+
+typedef struct {
+    uint64_t asked;           /* questions in the log, with their repeats */
+    uint64_t groups;          /* different ones */
+    uint64_t questions;       /* the most frequent; each is in one of the next six counts */
+    uint64_t facts, opinions; /* stored */
+    uint64_t held, dropped;
+    uint64_t kept;   /* a person's pair already answers them */
+    uint64_t failed; /* the model failed; the same call tries them again */
+    uint64_t resumed;
+    uint64_t estimated_tokens; /* uncached, read or written */
+    ponder_usage usage;
+    char *held_path, *dropped_path; /* the files written; NULL where there was nothing to list */
+    char *failure;                  /* the first, or NULL */
+} ponder_curate_result;
+
+PONDER_API ponder_curate_options ponder_curate_options_default(void);
+
+/* What ponder_curate() would take on, with no model and without writing anything: the counts that
+ * are known beforehand, and `estimated_tokens`. It fails where that would fail at its start. */
+PONDER_API ponder_curate_result *ponder_curate_plan(const ponder_log *log, const char *kb_path,
+                                                    const ponder_curate_options *options,
+                                                    ponder_error *err);
+
+/* Settles each question of the log, and stores the reliable pairs in the base at `kb_path` in one
+ * transaction, creating it if need be. `model` is NULL if `samples` is 0: only the log's answers
+ * then vote. Returns NULL and fills `err` if the run is cancelled, the model fails throughout or a
+ * file cannot be written. `options` may be NULL. */
+PONDER_API ponder_curate_result *ponder_curate(ponder_model *model, const ponder_log *log,
+                                               const char *kb_path,
+                                               const ponder_curate_options *options,
+                                               ponder_error *err);
+PONDER_API void ponder_curate_result_free(ponder_curate_result *result);
+
+/* As ponder_export_sft(), for the `out_path` of ponder_curate(): a row for each summary of opinions
+ * that the model wrote, to train an aggregator on. */
+PONDER_API bool ponder_export_summaries(const char *const *paths,
+                                        const ponder_export_options *options,
+                                        ponder_export_counts *counts, ponder_error *err);
+
+/* ---- Comparing answers ---- */
+
+#define PONDER_COMPARE_MAX_ROWS 1000000
+
+/* A file of questions and answers (docs/compare.md). All but `path` may be NULL. */
+typedef struct {
+    const char *path;
+    const char *columns;  /* such as "question=Frage,answer=Antwort" */
+    const char *encoding; /* NULL for UTF-8 */
+    const char *method;   /* whose rows to take, if the file holds several methods' */
+} ponder_answer_file;
+
+/* All zeros is the default. */
+typedef struct {
+    bool by_position;    /* pair the rows in order, and not by their questions */
+    bool hide_reference; /* the judge sees no reference answer, even where a file has one */
+    /* Hears one line about each kind of row that is left out. May be NULL. */
+    void (*note)(void *data, const char *message);
+    void *note_data;
+    const ponder_cancel *cancel;
+} ponder_comparison_options;
+
+/* The questions that two files share, each with both answers. Once read it does not change. */
+typedef struct ponder_comparison ponder_comparison;
+
+/* Returns NULL and fills `err` if a file cannot be read, or no question is in both. `options` may
+ * be NULL. */
+PONDER_API ponder_comparison *ponder_comparison_read(const ponder_answer_file *a,
+                                                     const ponder_answer_file *b,
+                                                     const ponder_comparison_options *options,
+                                                     ponder_error *err);
+PONDER_API void ponder_comparison_free(ponder_comparison *comparison);
+
+/* How A fared against B. The rates are shares of the pairs that were judged. */
+typedef struct {
+    size_t pairs;
+    size_t wins, ties, losses; /* their sum is the number judged */
+    ponder_estimate win, tie, loss, win_or_tie;
+    ponder_estimate lead; /* win less loss */
+    double p_value;       /* of the two-sided sign test, for "neither is better" */
+
+    size_t identical;      /* pairs with the same answer twice: ties that need no judge */
+    size_t with_reference; /* pairs whose judge is shown a reference answer */
+    size_t unanswered[2];  /* pairs in which A, and B, has no answer */
+    size_t left_out[2];    /* rows of A, and of B, that are in no pair */
+
+    /* Of the showings in which the judge preferred an answer, how often it was the one on top. */
+    size_t preferences;
+    ponder_estimate first_preferred;
+    /* The rest is for a model alone. */
+    size_t seen_twice;
+    size_t consistent; /* of those, the pairs on which both orders gave the same verdict */
+    ponder_usage usage;
+    ponder_error failure; /* why the first pair that is not judged failed */
+} ponder_comparison_score;
+
+/* Has a model judge each pair in both orders. A pair that fails is not judged. Saving, resuming
+ * and errors are as for ponder_eval_ask(), and it is an error if no pair could be judged. */
+PONDER_API bool ponder_compare_by_model(const ponder_comparison *comparison, ponder_model *model,
+                                        const ponder_eval_options *options,
+                                        ponder_comparison_score *score, ponder_error *err);
+
+/* One pair as a person sees it: nothing tells which file an answer is from. */
+typedef struct {
+    const char *question;
+    const char *reference; /* or NULL */
+    const char *first, *second;
+    size_t judged, total; /* of the pairs that need a judge */
+} ponder_blind_pair;
+
+typedef enum {
+    PONDER_CHOOSE_FIRST,
+    PONDER_CHOOSE_SECOND,
+    PONDER_CHOOSE_TIE,
+    PONDER_CHOOSE_SKIP, /* leave this pair for another time */
+    PONDER_CHOOSE_BACK, /* show the previous pair again */
+    PONDER_CHOOSE_STOP,
+} ponder_choice;
+
+/* Shows `choose` each pair that has no verdict in the file at `path`, in a shuffled order, and
+ * appends each verdict there before it goes on. A verdict belongs to a question and two answers,
+ * whatever files they come from. Stopping early is no error: `score` covers what is judged. */
+PONDER_API bool
+ponder_compare_by_person(const ponder_comparison *comparison, const char *path,
+                         ponder_choice (*choose)(void *data, const ponder_blind_pair *pair),
+                         void *data, ponder_comparison_score *score, ponder_error *err);
+
+/* Makes a file of answers to compare, at `options->out_path`: those of ponder_ask(), or of the bare
+ * model if `source` is NULL. `questions` is a table, or has one question a line; its own answers
+ * are copied as references, and the model never sees them. `method` may be NULL. Saving, resuming
+ * and errors are as for ponder_eval_ask(). */
+PONDER_API bool ponder_answers_write(ponder_model *model, ponder_source *source,
+                                     const ponder_answer_file *questions,
+                                     const ponder_ask_options *method,
+                                     const ponder_eval_options *options, ponder_error *err);
 
 #ifdef __cplusplus
 }

@@ -21,7 +21,7 @@ may_include solve math model base
 may_include ask knowledge math model base
 may_include jobs solve ask knowledge math model base
 may_include eval jobs solve ask knowledge math model base
-may_include teach jobs solve ask knowledge math model base
+may_include teach jobs solve ask knowledge math model engine base
 may_include curate jobs solve ask knowledge math model base
 may_include front base
 may_include server front base

@@ -1,4 +1,5 @@
-/* Scope cleanup for the model, which both the front ends and the rooms below them hold. */
+/* Scope cleanup for the model and its verifier, which both the front ends and the rooms below them
+ * hold. */
 #pragma once
 
 #include <glib.h>
@@ -6,3 +7,4 @@
 #include "ponder.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ponder_model, ponder_model_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ponder_verifier, ponder_verifier_free)

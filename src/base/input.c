@@ -483,3 +483,15 @@ void input_close(input *in)
     g_free(in->extension);
     g_free(in);
 }
+
+char *input_read_text(const char *path, size_t max_bytes, ponder_error *err)
+{
+    g_autoptr(input) in = input_open(path, &(struct input_options){0}, err);
+    bool found = false;
+    if (!in || !input_next(in, &found, err) || (found && !input_fill(in, max_bytes + 1, err)))
+        return NULL;
+    if (!found || input_window(in)->length <= max_bytes)
+        return g_strdup(found ? input_window(in)->text : "");
+    error_set(err, PONDER_ERROR_INPUT, "%s is over the limit of %zu MiB", path, max_bytes >> 20);
+    return NULL;
+}

@@ -71,6 +71,9 @@ void input_close(input *in);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(input, input_close)
 
+/* All the text of a small file, or of standard input for "-". Fails past `max_bytes`. */
+char *input_read_text(const char *path, size_t max_bytes, ponder_error *err);
+
 /* Gives `visit` the bytes of `path`, or of standard input for "-", just as they are. */
 bool input_each_raw_block(const char *path,
                           bool (*visit)(void *data, const void *block, size_t length,

@@ -18,6 +18,13 @@ const char *json_get_string(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    if (valid)
+        json_object_set_new(object, key, json_string(valid));
+}
+
 json_t *json_from_usage(const ponder_usage *usage)
 {
     return json_pack("{sI sI sI sI sf}", "calls", (json_int_t)usage->calls, "prompt_tokens",

@@ -14,6 +14,9 @@ json_t *json_read_file(const char *path, ponder_status status, ponder_error *err
 /* The string under `key`, or NULL if there is none. */
 const char *json_get_string(const json_t *object, const char *key);
 
+/* Sets `key` unless `text` is NULL. The text may come from a path, which need not be UTF-8. */
+void json_set_text(json_t *object, const char *key, const char *text);
+
 json_t *json_from_usage(const ponder_usage *usage);
 
 /* The reverse. A field that is missing counts as zero. */

@@ -56,9 +56,11 @@ struct ponder_trace {
     uint64_t seed;
     GPtrArray *steps; /* in the order made, so a parent comes before its children */
     ponder_listener listener;
+    double progress; /* the share of its longest course that the search has run; 0 if unknown */
 
     /* Set when the search ends. The root's `answer` is that of the search. */
     bool finished;
+    bool is_open; /* the task has no short answer, and a solution was chosen for it */
     ponder_stop stop;
     const GArray *sources; /* of ponder_citation, borrowed from the result of an `ask`; or NULL */
     ponder_usage usage;

@@ -37,7 +37,7 @@ int command_ask(struct cli *cli, int argc, char **argv)
     if (!model)
         return cli_fail(cli, &err);
 
-    live_tree *tree = live_tree_new(cli);
+    live_tree *tree = live_tree_new(cli, options.search.timeout_seconds);
     options.search.cancel = cli->cancel;
     options.search.listener = live_tree_listener(tree);
     g_autoptr(ponder_ask_result) result = ponder_ask(model, source, question, &options, &err);

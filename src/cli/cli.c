@@ -134,3 +134,8 @@ void cli_print_json(const json_t *value)
     json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(10));
     putchar('\n');
 }
+
+char *cli_resume_folder(void)
+{
+    return g_build_filename(g_get_user_cache_dir(), "ponder", "runs", NULL);
+}

@@ -98,3 +98,6 @@ ponder_progress cli_progress(struct cli *cli);
 
 /* Takes an unfinished bar off the terminal, and releases it. */
 void cli_progress_end(struct cli *cli);
+
+/* Where a long run keeps its results until it is complete. The caller frees it. */
+char *cli_resume_folder(void);

@@ -206,7 +206,7 @@ static size_t n_unjudged(const ponder_comparison_score *score)
 
 static bool judge_by_model(compare_run *run, ponder_error *err)
 {
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "ponder", "runs", NULL);
+    g_autofree char *folder = cli_resume_folder();
     ponder_eval_options options = job_options(run, run->out_path);
     options.resume_folder = folder;
     ponder_comparison_score score;

@@ -256,7 +256,7 @@ static bool run(curation *self, int argc, char **argv, ponder_error *err)
 {
     if (!parse_flags(self, &argc, argv, err))
         return false;
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "ponder", "runs", NULL);
+    g_autofree char *folder = cli_resume_folder();
     ponder_curate_options *options = &self->options;
     options->seed = (uint64_t)self->seed;
     options->held_path = self->held_path;

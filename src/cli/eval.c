@@ -1,17 +1,15 @@
 /* `ponder eval solve|ask|search` */
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "cli/dataset_flags.h"
-#include "cli/model_flags.h"
+#include "cli/output_file.h"
 #include "cli/search_flags.h"
+#include "cli/solve_flags.h"
 #include "cli/source_flags.h"
 
 #define DEFAULT_K 5
+#define PLOT "a plot of ponder's"
 
 static const struct {
     const char *name;
@@ -20,7 +18,7 @@ static const struct {
 } TASKS[] = {
     [PONDER_EVAL_SOLVE] = {"solve", "eval solve DATASET...",
                            "Scores methods on maths problems. --method takes a list, in which a "
-                           "number sets\nthe samples or rollouts: single,vote:4,vote:8."},
+                           "number sets\nthe samples or rollouts: single,vote:8,tree."},
     [PONDER_EVAL_ASK] = {"ask", "eval ask DATASET...",
                          "Scores methods on questions about a source, or about the data's own "
                          "paragraphs.\n--method takes a list, in which a number sets the most "
@@ -36,6 +34,7 @@ typedef struct {
     dataset_flags data;
     model_flags model_flags;
     search_flags search;
+    solve_flags solving;
     source_flags sources;
     char *out_path, *plot_path;
     int parallel, k;
@@ -57,21 +56,13 @@ static void evaluation_clear(evaluation *eval)
     dataset_flags_clear(&eval->data);
     model_flags_clear(&eval->model_flags);
     search_flags_clear(&eval->search);
+    solve_flags_clear(&eval->solving);
     source_flags_clear(&eval->sources);
     g_free(eval->out_path);
     g_free(eval->plot_path);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(evaluation, evaluation_clear)
-
-static int default_parallel(const evaluation *eval)
-{
-    /* A search that shared its time limit with others would score below what it does alone. */
-    if (eval->search.timeout_seconds > 0)
-        return 1;
-    return CLAMP(eval->model_flags.concurrency, ponder_eval_options_default().parallel,
-                 PONDER_MAX_PARALLEL);
-}
 
 static bool parse_flags(evaluation *eval, int *argc, char **argv, ponder_error *err)
 {
@@ -97,8 +88,8 @@ static bool parse_flags(evaluation *eval, int *argc, char **argv, ponder_error *
     };
     GOptionGroup *groups[5] = {dataset_flags_group(&eval->data)};
     GOptionGroup **next = groups + 1;
-    if (eval->task != PONDER_EVAL_SOLVE)
-        *next++ = source_flags_group(&eval->sources);
+    *next++ = eval->task == PONDER_EVAL_SOLVE ? solve_flags_group(&eval->solving, true)
+                                              : source_flags_group(&eval->sources);
     if (eval->task != PONDER_EVAL_SEARCH) {
         *next++ = search_flags_group(&eval->search,
                                      eval->task == PONDER_EVAL_SOLVE ? SEARCH_SOLVE : SEARCH_ASK);
@@ -115,7 +106,8 @@ static bool parse_flags(evaluation *eval, int *argc, char **argv, ponder_error *
     if (!cli_parse(eval->cli, &syntax, argc, argv, err))
         return false;
     if (eval->parallel == G_MININT)
-        eval->parallel = default_parallel(eval);
+        eval->parallel =
+            dataset_default_parallel(eval->search.timeout_seconds, eval->model_flags.concurrency);
     return cli_check_range("--parallel", eval->parallel, 1, PONDER_MAX_PARALLEL, err) &&
            cli_check_range("-k", eval->k, 1, PONDER_EVAL_MAX_HITS, err);
 }
@@ -135,8 +127,8 @@ static bool add_method(evaluation *eval, char *name, ponder_error *err)
         if (strcmp(name, "single") == 0 || strcmp(name, "one-shot") == 0)
             return error_set(err, PONDER_ERROR_INPUT, "--method %s takes no number", name);
         *(eval->task == PONDER_EVAL_ASK ? &flags.max_steps
-          : strcmp(name, "vote") == 0   ? &flags.samples
-                                        : &flags.rollouts) = (int)size;
+          : strcmp(name, "paper") == 0  ? &flags.rollouts
+                                        : &flags.samples) = (int)size;
     }
     size_t last = eval->methods->len;
     g_array_set_size(eval->methods, last + 1);
@@ -163,35 +155,10 @@ static bool parse_methods(evaluation *eval, ponder_error *err)
     return *names || error_set(err, PONDER_ERROR_INPUT, "--method names no method");
 }
 
-/* A plot may replace an older plot, and nothing else. */
-static bool check_plot_path(const char *path, ponder_error *err)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (access(folder, W_OK) != 0)
-        return error_set(err, PONDER_ERROR_STORE, "cannot write %s: %s", path, g_strerror(errno));
-    struct stat info;
-    if (stat(path, &info) != 0 || (S_ISREG(info.st_mode) && info.st_size == 0))
-        return true;
-
-    char start[sizeof PONDER_SVG_START] = "";
-    FILE *file = S_ISREG(info.st_mode) ? fopen(path, "r") : NULL;
-    bool is_plot = file && fgets(start, sizeof start, file) && strcmp(start, PONDER_SVG_START) == 0;
-    if (file)
-        fclose(file);
-    return is_plot ||
-           error_set(err, PONDER_ERROR_INPUT,
-                     "%s exists and is not a plot of ponder's, so it was left alone; name another "
-                     "file",
-                     path);
-}
-
 static bool write_plot(const evaluation *eval, ponder_error *err)
 {
     g_autofree char *svg = ponder_report_svg(eval->report);
-    g_autoptr(GError) problem = NULL;
-    return check_plot_path(eval->plot_path, err) &&
-           (g_file_set_contents(eval->plot_path, svg, -1, &problem) ||
-            error_set(err, PONDER_ERROR_STORE, "%s", problem->message));
+    return output_file_write(eval->plot_path, PONDER_SVG_START, PLOT, svg, err);
 }
 
 /* The cheap steps come first, so that a slip is found before a model is downloaded. */
@@ -204,26 +171,21 @@ static bool open_inputs(evaluation *eval, char *const *paths, ponder_error *err)
     if (!eval->dataset)
         return false;
 
-    if (options.own_paragraphs) {
-        ponder_kb_options base = ponder_kb_options_default();
-        base.follow_links = !eval->sources.no_links;
-        base.progress = cli_progress(eval->cli);
-        base.cancel = eval->cli->cancel;
-        eval->source = ponder_dataset_source(eval->dataset, &base, err);
-    } else if (needs_source) {
-        eval->source = source_flags_open(&eval->sources, eval->cli, err);
-    }
+    if (needs_source)
+        eval->source = dataset_open_source(eval->dataset, &eval->sources, eval->cli, err);
     if (needs_source && !eval->source)
         return false;
 
-    if (eval->task != PONDER_EVAL_SEARCH)
-        eval->model = model_flags_open(&eval->model_flags, eval->cli, err);
-    return eval->task == PONDER_EVAL_SEARCH || eval->model;
+    if (eval->task == PONDER_EVAL_SEARCH)
+        return true;
+    eval->model = model_flags_open(&eval->model_flags, eval->cli, err);
+    return eval->model &&
+           solve_flags_open_judge(&eval->solving, &eval->model_flags, eval->cli, err);
 }
 
 static ponder_report *evaluate(const evaluation *eval, ponder_error *err)
 {
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "ponder", "runs", NULL);
+    g_autofree char *folder = cli_resume_folder();
     g_autofree char *identity = eval->source ? source_flags_identity(&eval->sources) : NULL;
     ponder_eval_options options = {
         .out_path = eval->out_path,
@@ -239,6 +201,8 @@ static ponder_report *evaluate(const evaluation *eval, ponder_error *err)
     if (eval->task == PONDER_EVAL_ASK)
         return ponder_eval_ask(eval->model, eval->source, eval->dataset, methods,
                                eval->methods->len, &options, err);
+    for (size_t i = 0; i < eval->methods->len; i++)
+        solve_flags_apply(&eval->solving, &g_array_index(eval->methods, ponder_solve_options, i));
     return ponder_eval_solve(eval->model, eval->dataset, methods, eval->methods->len, &options,
                              err);
 }
@@ -248,8 +212,8 @@ static bool run_task(struct cli *cli, ponder_eval_task task, int argc, char **ar
 {
     g_auto(evaluation) eval = {.cli = cli, .task = task, .parallel = G_MININT, .k = DEFAULT_K};
     if (!parse_flags(&eval, &argc, argv, err) || !parse_methods(&eval, err) ||
-        (eval.plot_path && !check_plot_path(eval.plot_path, err)) ||
-        !open_inputs(&eval, argv + 1, err))
+        (eval.plot_path && !output_file_check(eval.plot_path, PONDER_SVG_START, PLOT, err)) ||
+        !solve_flags_read(&eval.solving, err) || !open_inputs(&eval, argv + 1, err))
         return false;
     eval.report = evaluate(&eval, err);
     if (!eval.report)

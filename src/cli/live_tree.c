@@ -5,6 +5,7 @@
  * last one, and survives a resize or an echoed ^C. */
 #include "cli/live_tree.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -31,7 +32,8 @@ struct live_tree {
     bool on_terminal;
     bool colour;
     double started;
-    GPtrArray *logged; /* off a terminal: the last line written for each step */
+    double timeout_seconds; /* or 0 */
+    GPtrArray *logged;      /* off a terminal: the last line written for each step */
 
     GThread *painter;
     GMutex lock; /* guards the rest */
@@ -40,6 +42,8 @@ struct live_tree {
     GPtrArray *rows;
     GPtrArray *styles;
     size_t focus; /* the row that changed last */
+    double progress;
+    double longest_seconds; /* that the search may take in all, at its pace; 0 if unknown */
 };
 
 static struct winsize terminal_size(void)
@@ -85,7 +89,11 @@ static void paint(const live_tree *tree)
     size_t first = MIN(tree->focus - MIN(tree->focus, count / 2), total - count);
 
     g_autoptr(GString) status = g_string_new(NULL);
-    g_string_printf(status, "%.0f s", clock_seconds() - tree->started);
+    double elapsed = clock_seconds() - tree->started;
+    g_string_printf(status, "%.0f s", elapsed);
+    if (tree->longest_seconds > elapsed)
+        g_string_append_printf(status, " · up to %.0f s left",
+                               ceil(tree->longest_seconds - elapsed));
     if (count < total)
         g_string_append_printf(status, " · %zu more rows", total - count);
     g_string_append(status, " · Ctrl-C gives the best so far");
@@ -125,10 +133,21 @@ static void stop_painting(live_tree *tree)
     fputs("\r " ERASE_BELOW "\r", stderr);
 }
 
+static void take_progress(live_tree *tree, double progress)
+{
+    if (progress <= tree->progress)
+        return;
+    double longest = (clock_seconds() - tree->started) / progress;
+    tree->progress = progress;
+    tree->longest_seconds =
+        tree->timeout_seconds > 0 ? fmin(longest, tree->timeout_seconds) : longest;
+}
+
 static void take_rows(live_tree *tree, const ponder_trace *trace, size_t changed)
 {
     g_autoptr(GArray) rows = trace_rows(trace, terminal_size().ws_col);
     g_mutex_lock(&tree->lock);
+    take_progress(tree, trace->progress);
     g_ptr_array_set_size(tree->rows, 0);
     g_ptr_array_set_size(tree->styles, 0);
     for (size_t i = 0; i < rows->len; i++) {
@@ -181,7 +200,7 @@ static void changed(void *data, const ponder_trace *trace, size_t step)
         log_step(tree, trace_step(trace, step));
 }
 
-live_tree *live_tree_new(const struct cli *cli)
+live_tree *live_tree_new(const struct cli *cli, double timeout_seconds)
 {
     const char *no_colour = g_getenv("NO_COLOR");
     live_tree *tree = g_new(live_tree, 1);
@@ -190,6 +209,8 @@ live_tree *live_tree_new(const struct cli *cli)
         .on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
         .colour = !no_colour || !*no_colour,
         .started = clock_seconds(),
+        .timeout_seconds = timeout_seconds,
+        .longest_seconds = timeout_seconds,
         .logged = g_ptr_array_new_with_free_func(g_free),
         .rows = g_ptr_array_new_with_free_func(g_free),
         .styles = g_ptr_array_new(),

@@ -7,7 +7,7 @@
 typedef struct live_tree live_tree;
 
 /* Under --quiet it shows nothing. */
-live_tree *live_tree_new(const struct cli *cli);
+live_tree *live_tree_new(const struct cli *cli, double timeout_seconds);
 
 ponder_listener live_tree_listener(live_tree *tree);
 

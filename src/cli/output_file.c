@@ -26,8 +26,7 @@ bool output_file_open(output_file *file, const char *path, const char *start, co
     }
     if (exists && info.st_size > 0 && !file_starts_with(path, start))
         return error_set(err, PONDER_ERROR_INPUT,
-                         "%s exists and is not %s; remove it, or give --out another name", path,
-                         noun);
+                         "%s exists and is not %s; remove it, or name another file", path, noun);
 
     /* A link keeps leading to its file, and a private file stays private. */
     file->path = exists ? realpath(path, NULL) : g_strdup(path);
@@ -62,4 +61,23 @@ void output_file_clear(output_file *file)
         unlink(file->temporary);
     g_free(file->temporary);
     g_free(file->path);
+}
+
+bool output_file_check(const char *path, const char *start, const char *noun, ponder_error *err)
+{
+    /* A pipe's reader would take the closing for the end of the text. */
+    struct stat info;
+    g_auto(output_file) file = {0};
+    return (stat(path, &info) == 0 && S_ISFIFO(info.st_mode)) ||
+           output_file_open(&file, path, start, noun, err);
+}
+
+bool output_file_write(const char *path, const char *start, const char *noun, const char *text,
+                       ponder_error *err)
+{
+    g_auto(output_file) file = {0};
+    if (!output_file_open(&file, path, start, noun, err))
+        return false;
+    fputs(text, file.stream);
+    return output_file_finish(&file, err);
 }

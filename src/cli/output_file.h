@@ -23,3 +23,8 @@ bool output_file_finish(output_file *file, ponder_error *err);
 void output_file_clear(output_file *file);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(output_file, output_file_clear)
+
+/* For a text that long work will make: find out first that it can be written, and then write it. */
+bool output_file_check(const char *path, const char *start, const char *noun, ponder_error *err);
+bool output_file_write(const char *path, const char *start, const char *noun, const char *text,
+                       ponder_error *err);

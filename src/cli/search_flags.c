@@ -2,7 +2,6 @@
 
 #include "base/names.h"
 
-#define MAX_TOKENS_LIMIT 1e6
 #define BUDGET_LIMIT 1e15
 #define TIMEOUT_LIMIT_SECONDS 1e9
 
@@ -17,11 +16,12 @@ GOptionGroup *search_flags_group(search_flags *flags, enum search_kind kind)
         .max_steps = ask.max_steps,
     };
     const GOptionEntry of_solve[] = {
-        {"method", 0, 0, G_OPTION_ARG_FILENAME, &flags->method, "vote, paper or single (vote)",
-         "NAME"},
-        {"samples", 0, 0, G_OPTION_ARG_INT, &flags->samples, "Solutions that vote (8)", "N"},
-        {"rollouts", 0, 0, G_OPTION_ARG_INT, &flags->rollouts, "Rounds of the paper's search (8)",
-         "N"},
+        {"method", 0, 0, G_OPTION_ARG_FILENAME, &flags->method,
+         "tree, vote, paper or single (tree)", "NAME"},
+        {"samples", 0, 0, G_OPTION_ARG_INT, &flags->samples,
+         "Solutions that vote, or most that a tree starts afresh (8)", "N"},
+        {"rollouts", 0, 0, G_OPTION_ARG_INT, &flags->rollouts,
+         "Rewrites in paper, or most in a tree (8)", "N"},
         {"max-tokens", 0, 0, G_OPTION_ARG_INT, &flags->max_tokens, "Longest solution (1024)", "N"},
         {0},
     };

@@ -4,6 +4,8 @@
 #include "base/results.h"
 #include "cli/cli.h"
 
+#define MAX_TOKENS_LIMIT 1e6
+
 enum search_kind { SEARCH_SOLVE, SEARCH_ASK };
 
 typedef struct {

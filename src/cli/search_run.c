@@ -98,7 +98,7 @@ int search_conclude(struct cli *cli, const ponder_trace *trace, const char *trac
 {
     fflush(stdout);
     const ponder_usage *usage = &trace->usage;
-    bool answered = trace_step(trace, 0)->answer != NULL;
+    bool answered = trace_step(trace, 0)->answer || trace->is_open;
     if (!cli->quiet)
         fprintf(stderr,
                 "%.1f s · calls %" G_GUINT64_FORMAT " · tokens read %" G_GUINT64_FORMAT

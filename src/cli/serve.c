@@ -6,7 +6,7 @@
 
 #include "base/cancel.h"
 #include "cli/limit_flags.h"
-#include "cli/model_flags.h"
+#include "cli/solve_flags.h"
 #include "cli/source_flags.h"
 #include "server/guard.h"
 #include "server/httpd.h"
@@ -41,6 +41,7 @@ int command_serve(struct cli *cli, int argc, char **argv)
     int port = DEFAULT_PORT;
     struct limits limits;
     g_auto(source_flags) sources = {0};
+    g_auto(solve_flags) solving = {0};
     g_auto(model_flags) model_choice = {0};
     const GOptionEntry flags[] = {
         {"host", 0, 0, G_OPTION_ARG_FILENAME, &host,
@@ -52,12 +53,13 @@ int command_serve(struct cli *cli, int argc, char **argv)
         .usage = "serve",
         .summary = "Serves the searches and the plain model through OpenAI's API, and a web page.",
         .flags = flags,
-        .groups = (GOptionGroup *[]){source_flags_group(&sources), model_flags_group(&model_choice),
-                                     limit_flags_group(&limits), NULL},
+        .groups =
+            (GOptionGroup *[]){source_flags_group(&sources), solve_flags_group(&solving, true),
+                               model_flags_group(&model_choice), limit_flags_group(&limits), NULL},
     };
     ponder_error err;
     if (!cli_parse(cli, &syntax, &argc, argv, &err) || !limit_flags_check(&limits, &err) ||
-        !cli_check_range("--port", port, 0, UINT16_MAX, &err))
+        !cli_check_range("--port", port, 0, UINT16_MAX, &err) || !solve_flags_read(&solving, &err))
         return cli_fail(cli, &err);
 
     /* The address comes first, so that a bad one is not found only after a download. */
@@ -71,10 +73,12 @@ int command_serve(struct cli *cli, int argc, char **argv)
     g_autoptr(ponder_source) source = wants_source ? source_flags_open(&sources, cli, &err) : NULL;
     g_autoptr(ponder_model) model =
         source || !wants_source ? model_flags_open(&model_choice, cli, &err) : NULL;
-    if (!model) {
+    if (!model || !solve_flags_open_judge(&solving, &model_choice, cli, &err)) {
         close(fd);
         return cli_fail(cli, &err);
     }
     signal(SIGPIPE, SIG_IGN);
-    return serve(cli, &(struct service){model, source, limits}, fd, key, url);
+    const struct service service = {model, source, limits, solve_flags_scoring(&solving),
+                                    solve_flags_prompts(&solving)};
+    return serve(cli, &service, fd, key, url);
 }

@@ -9,6 +9,7 @@
 #include "base/usage.h"
 #include "eval/report.h"
 #include "jobs/runner.h"
+#include "jobs/settings.h"
 #include "model/model.h"
 
 #define DEFAULT_PARALLEL 8
@@ -40,13 +41,6 @@ bool run_init(struct run *run, ponder_eval_task task, const ponder_dataset *data
         return error_set(err, PONDER_ERROR_INPUT, "a run takes from 1 to %d methods, not %zu",
                          MAX_METHODS, n_methods);
     return true;
-}
-
-json_t *run_search_settings(const ponder_search_options *search)
-{
-    return json_pack("{sI sI sf}", "seed", (json_int_t)search->seed, "budget",
-                     (json_int_t)search->budget_tokens, "timeout",
-                     isfinite(search->timeout_seconds) ? search->timeout_seconds : 0);
 }
 
 ponder_search_options run_search_options(const ponder_search_options *search, const char *text,
@@ -136,26 +130,11 @@ static struct tally tally_new(const struct run *run, size_t index)
     return tally;
 }
 
-/* Names may come from paths, which need not be UTF-8. */
-static void set_text(json_t *object, const char *key, const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    if (valid)
-        json_object_set_new(object, key, json_string(valid));
-}
-
 /* What the whole file of results shares. A difference here gets a message that names it. */
 static json_t *run_settings(const struct run *run)
 {
-    json_t *settings = json_pack("{ss}", "task", TASK_NAMES[run->task]);
-    if (run->model) {
-        set_text(settings, "model", model_identity(run->model));
-        json_object_set_new(settings, "context",
-                            json_integer((json_int_t)model_context_tokens(run->model)));
-    }
-    g_autofree char *pool = run->dataset->paragraphs ? job_digest(run->dataset->paragraphs) : NULL;
-    set_text(settings, "paragraphs", pool);
-    set_text(settings, "source", run->options.source_identity);
+    json_t *settings = settings_of_run(TASK_NAMES[run->task], run->model, run->dataset,
+                                       run->options.source_identity);
     json_object_update(settings, run->methods[0].settings);
     return settings;
 }
@@ -206,7 +185,7 @@ static ponder_report *run_job(struct work *work, ponder_error *err)
         return NULL;
     json_t *facts = json_pack("{ss sI sf}", "task", TASK_NAMES[run->task], "resumed",
                               (json_int_t)resumed, "elapsed_seconds", clock_seconds() - start);
-    set_text(facts, "model", run->model ? model_name(run->model) : NULL);
+    json_set_text(facts, "model", run->model ? model_name(run->model) : NULL);
     return report_new(run, work->tallies, facts);
 }
 

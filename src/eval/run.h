@@ -53,8 +53,7 @@ bool run_init(struct run *run, ponder_eval_task task, const ponder_dataset *data
 
 ponder_report *run_finish(struct run *run, ponder_error *err);
 
-/* A method's settings, and the options for its search of one question. */
-json_t *run_search_settings(const ponder_search_options *search);
+/* The options for a method's search of one question. */
 ponder_search_options run_search_options(const ponder_search_options *search, const char *text,
                                          const ponder_cancel *cancel);
 

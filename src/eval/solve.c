@@ -1,6 +1,7 @@
 /* Scoring the methods that solve maths problems. */
 #include "base/results.h"
 #include "eval/run.h"
+#include "jobs/settings.h"
 #include "math/answer.h"
 
 static const struct metric METRICS[] = {
@@ -42,23 +43,12 @@ static void grade(const struct run *run, const struct question *question, json_t
                                              any_correct, "answered", answer != NULL));
 }
 
-/* Every option that can change a result must show here, or a resumed run could mix two kinds. */
 static struct method describe(const ponder_solve_options *options)
 {
-    struct method method = {.name = ponder_solve_method_name(options->method),
-                            .settings = run_search_settings(&options->search)};
-    json_object_set_new(method.settings, "max_tokens", json_integer(options->max_tokens));
-    switch (options->method) {
-    case PONDER_SOLVE_VOTE:
-        method.size = options->samples;
-        break;
-    case PONDER_SOLVE_PAPER:
-        method.size = options->rollouts;
-        break;
-    case PONDER_SOLVE_SINGLE:
-        break;
-    }
-    return method;
+    int size = options->method == PONDER_SOLVE_PAPER ? options->rollouts : options->samples;
+    return (struct method){ponder_solve_method_name(options->method),
+                           options->method == PONDER_SOLVE_SINGLE ? 0 : size,
+                           settings_of_solve(options)};
 }
 
 ponder_report *ponder_eval_solve(ponder_model *model, const ponder_dataset *dataset,

@@ -21,9 +21,9 @@ json_t *result_solve_json(const ponder_solve_result *result)
     json_t *candidates = json_array();
     for (size_t i = 0; i < result->n_candidates; i++)
         json_array_append_new(candidates, json_pack("s?", result->candidates[i].answer));
-    return with_ending(json_pack("{ss? ss? sf so}", "answer", result->answer, "solution",
-                                 result->solution, "confidence", result->confidence, "candidates",
-                                 candidates),
+    return with_ending(json_pack("{ss? ss? sf sI so}", "answer", result->answer, "solution",
+                                 result->solution, "confidence", result->confidence, "votes",
+                                 (json_int_t)result->votes, "candidates", candidates),
                        result->trace);
 }
 
@@ -50,22 +50,46 @@ json_t *result_hits_json(const ponder_hits *hits)
     return json_pack("{so}", "hits", list);
 }
 
+static bool any_agree(const ponder_solve_result *result)
+{
+    for (size_t a = 0; a < result->n_candidates; a++)
+        for (size_t b = 0; b < a; b++)
+            if (ponder_answer_same(result->candidates[a].answer, result->candidates[b].answer))
+                return true;
+    return false;
+}
+
+static char *answered_text(const ponder_solve_result *result)
+{
+    GString *text = g_string_new(result->solution);
+    g_string_append_printf(text, "\n\nAnswer: %s", result->answer);
+    if (result->n_candidates < 2)
+        return g_string_free(text, FALSE);
+    g_string_append_printf(text, " (%zu of %zu solutions", result->votes, result->n_candidates);
+    if (strcmp(result->trace->method, ponder_solve_method_name(PONDER_SOLVE_TREE)) == 0)
+        g_string_append_printf(text, "; confidence %.0f%%", MIN(100 * result->confidence, 99));
+    g_string_append(text, result->votes > 1 || any_agree(result)
+                              ? ")"
+                              : ")\nNo two solutions agree, so do not rely on it.");
+    return g_string_free(text, FALSE);
+}
+
 char *result_solve_text(const ponder_solve_result *result)
 {
-    if (result->answer && result->n_candidates > 1)
-        return g_strdup_printf("%s\n\nAnswer: %s (%.0f of %zu solutions)", result->solution,
-                               result->answer, result->confidence * (double)result->n_candidates,
-                               result->n_candidates);
     if (result->answer)
-        return g_strdup_printf("%s\n\nAnswer: %s", result->solution, result->answer);
+        return answered_text(result);
+    if (result->solution)
+        return g_strdup_printf("%s\n\nThis has no short answer to compare; it is the best-scored "
+                               "of %zu solutions.",
+                               result->solution, result->n_candidates);
 
     size_t cut_off = 0;
     for (size_t i = 0; i < result->trace->steps->len; i++)
         cut_off += trace_step(result->trace, i)->state == STEP_CUT_OFF;
     GString *text = g_string_new("No solution reached an answer.");
     if (cut_off > 0)
-        g_string_append_printf(text, "\n%zu ran into --max-tokens or the model's context.",
-                               cut_off);
+        g_string_append_printf(
+            text, "\n%zu looped, or ran into --max-tokens or the model's context.", cut_off);
     return g_string_free(text, FALSE);
 }
 

@@ -12,3 +12,6 @@ json_t *settings_of_search(const ponder_search_options *search);
 
 /* All but the method and its `max_steps`. */
 json_t *settings_of_ask(const ponder_ask_options *options);
+
+/* All but the method and its number: the `rollouts` of `paper`, or else the `samples`. */
+json_t *settings_of_solve(const ponder_solve_options *options);

@@ -282,13 +282,18 @@ static const struct token *check_sentence(struct checker *checker, const struct 
 
 /* ---- Working out a sum ---- */
 
-/* Whether the side has two units of one kind, as in "2 hours + 30 minutes". */
+static int64_t unit_dimension(const struct token *t)
+{
+    struct token unit = {.kind = t->kind == T_CURRENCY ? T_UNIT : t->kind, .code = t->code};
+    return vocabulary_dimension(&unit);
+}
+
+/* Whether the side has two units of one kind, as in "2 hours + 30 minutes" or "50 cents + $2". */
 static bool mixes_units(struct side side)
 {
     for (const struct token *a = side.first; a < side.end; a++)
-        for (const struct token *b = side.first; vocabulary_dimension(a) && b < a; b++)
-            if (vocabulary_dimension(a) == vocabulary_dimension(b) &&
-                strncmp(a->text, b->text, MIN(a->length, b->length)) != 0)
+        for (const struct token *b = side.first; unit_dimension(a) && b < a; b++)
+            if (unit_dimension(a) == unit_dimension(b) && a->code != b->code)
                 return true;
     return false;
 }
@@ -376,8 +381,9 @@ char *steps_calculate(const char *text)
     g_auto(token_list) tokens = tokens_read(line, length, readings);
     side_recast(&tokens, line, readings);
     const struct token *end = tokens.at;
-    while (end->kind != T_END)
-        end++;
+    for (; end->kind != T_END; end++)
+        if (token_is(end, T_WORD, ROLE_UNMEANT) || token_is(end, T_WORD, ROLE_MODULO))
+            return NULL;
     if (!token_is(end - 1, T_RELATION, REL_EQ))
         return NULL;
 

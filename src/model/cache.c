@@ -1,7 +1,8 @@
 /* The cache is a journal with one record per reply:
  *
  *   {"key": SHA-256 of the model and the request, "parts": [{"text", "choice", "cut_off"}],
- *    "probabilities": [...], "usage": {...}, "inserts": [[kept, added, inserted], ...]}
+ *    "probabilities": [...], "usage": {...}, "inserts": [[kept, added, inserted], ...],
+ *    "lines": as in lines.h, if their states were wanted}
  *
  * Prompts are not stored. Where two records have one key, the later holds. */
 #include "model/cache.h"
@@ -13,6 +14,7 @@
 #include "base/json.h"
 #include "base/list.h"
 #include "model/backend.h"
+#include "model/lines.h"
 
 static const struct journal_format FORMAT = {"ponder-cache", 1, "a reply cache", false};
 
@@ -89,7 +91,7 @@ static char *request_key(const ponder_model *model, const struct request *reques
     hash_real(sum, request->temperature);
     hash_real(sum, request->top_p);
     hash_number(sum, request->temperature > 0 ? request->seed : 0);
-    hash_number(sum, request->insert != NULL);
+    hash_number(sum, (request->insert != NULL) + 2 * request->wants_states);
     return g_strdup(g_checksum_get_string(sum));
 }
 
@@ -196,6 +198,12 @@ static bool replay(struct cache *cache, const char *key, const struct request *r
     if (!record || !record_fits(record, request))
         return false;
 
+    const json_t *last = json_array_get(json_object_get(record, "parts"), reply->n_parts - 1);
+    const char *text = json_get_string(last, "text");
+    if (!lines_from_json(json_object_get(record, "lines"), model_state_size(cache->inner),
+                         text ? strlen(text) : 0, reply))
+        return false;
+
     for (size_t i = 0; i < reply->n_parts; i++) {
         const json_t *part = json_array_get(json_object_get(record, "parts"), i);
         reply->parts[i] = (struct part){g_strdup(json_get_string(part, "text")), choice_of(part),
@@ -230,6 +238,8 @@ static bool store(struct cache *cache, const struct witness *witness, const stru
 {
     g_autofree char *key = request_key(cache->inner, witness->request);
     g_autoptr(json_t) record = record_new(key, witness, reply);
+    if (reply->n_lines > 0)
+        json_object_set_new(record, "lines", lines_to_json(reply, model_state_size(cache->inner)));
     G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&cache->lock);
     return journal_append(cache->file, record, err);
 }

@@ -23,6 +23,11 @@ struct meter meter_start(ponder_model *model, const char *task,
     };
 }
 
+uint64_t meter_seed(const struct meter *meter, uint64_t number)
+{
+    return random_bits(meter->seed, number);
+}
+
 bool meter_stop(struct meter *meter, ponder_stop stop)
 {
     meter->stop = stop;
@@ -88,9 +93,7 @@ int64_t meter_tokens_left(const struct meter *meter)
 {
     if (meter->budget_tokens == 0)
         return INT64_MAX;
-    const ponder_usage *usage = &meter->usage;
-    uint64_t spent = usage->prompt_tokens - usage->cached_tokens + usage->completion_tokens;
-    return (int64_t)MIN(meter->budget_tokens, INT64_MAX) - (int64_t)spent;
+    return (int64_t)MIN(meter->budget_tokens, INT64_MAX) - (int64_t)usage_uncached(&meter->usage);
 }
 
 /* How many of the requests the budget covers even at their longest. */
@@ -112,7 +115,8 @@ static bool run_wave(struct meter *meter, const struct request *requests, struct
 {
     g_autofree struct request *stamped = g_memdup2(requests, n * sizeof *requests);
     for (size_t i = 0; i < n; i++) {
-        stamped[i].seed = random_bits(meter->seed, meter->n_requests++);
+        uint64_t next = meter_seed(meter, meter->n_requests++);
+        stamped[i].seed = requests[i].seed ? requests[i].seed : next;
         stamped[i].affinity = meter->affinity;
     }
 
@@ -163,6 +167,19 @@ bool meter_run(struct meter *meter, const struct request *requests, struct reply
         done += MAX(covered, 1);
     }
     return true;
+}
+
+bool meter_run_on(struct meter *meter, ponder_model *model, const struct request *requests,
+                  struct reply *replies, size_t n)
+{
+    ponder_model *own = meter->model;
+    const char *own_prefix = meter->cached_prefix;
+    meter->model = model;
+    meter->cached_prefix = model == own ? own_prefix : NULL;
+    bool ok = meter_run(meter, requests, replies, n);
+    meter->model = own;
+    meter->cached_prefix = model == own ? meter->cached_prefix : own_prefix;
+    return ok;
 }
 
 bool meter_finish(struct meter *meter, ponder_error *err)

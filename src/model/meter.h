@@ -30,6 +30,13 @@ struct meter meter_start(ponder_model *model, const char *task,
 bool meter_run(struct meter *meter, const struct request *requests, struct reply *replies,
                size_t n);
 
+/* The same on another model, out of the same budget. */
+bool meter_run_on(struct meter *meter, ponder_model *model, const struct request *requests,
+                  struct reply *replies, size_t n);
+
+/* The seed of the search's request of that number. A request that has a seed keeps it. */
+uint64_t meter_seed(const struct meter *meter, uint64_t number);
+
 /* Ends the search for `error`, from the model or a source, and returns false. A cancellation or a
  * full context is a reason to stop, not a failure. */
 bool meter_fail(struct meter *meter, const ponder_error *error);

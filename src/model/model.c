@@ -20,6 +20,7 @@ ponder_model *model_wrap(const struct backend *backend, void *self, const ponder
         model_new(backend, self, inner->name, inner->identity, inner->context_tokens);
     model->weights_id = g_strdup(inner->weights_id);
     model->is_tuned = inner->is_tuned;
+    model->state_size = inner->state_size;
     return model;
 }
 

@@ -67,7 +67,7 @@ struct part {
 /* A line of free text that is not blank, and what the model made of it as it wrote. */
 struct line {
     size_t end; /* in the text of its part, in bytes */
-    size_t n_tokens;
+
     float *state; /* pooled from the hidden states of its tokens */
 };
 

@@ -144,7 +144,7 @@ static void *run_call(void *data)
 {
     struct tool_call *call = data;
     struct session *session = call->session;
-    struct service service = {NULL, session->options->source, session->options->limits};
+    struct service service = session->options->service;
     const struct observer observer = {.thought = report, .data = call};
     struct outcome outcome = {0};
     ponder_error err;
@@ -192,7 +192,8 @@ static bool start_call(struct tool_call *call, const json_t *arguments, ponder_e
 static json_t *call_tool(struct session *session, json_t *message, json_t *id, const json_t *params)
 {
     enum order_kind kind;
-    if (!mcp_tools_find(json_get_string(params, "name"), session->options->source != NULL, &kind))
+    if (!mcp_tools_find(json_get_string(params, "name"), session->options->service.source != NULL,
+                        &kind))
         return error_of(id, RPC_BAD_PARAMS, "there is no such tool; see tools/list", NULL);
 
     struct tool_call *call = g_new(struct tool_call, 1);
@@ -201,7 +202,7 @@ static json_t *call_tool(struct session *session, json_t *message, json_t *id, c
         .message = json_incref(message),
         .id = id,
         .progress_token = field_get(field_get(params, "_meta"), "progressToken"),
-        .order = order_new(kind, &session->options->limits),
+        .order = order_new(kind, &session->options->service.limits),
         .cancel = cancel_new_child(session->cancel, 0),
         .reported = clock_seconds(),
     };
@@ -272,9 +273,9 @@ static json_t *answer_request(struct session *session, json_t *message, json_t *
     if (g_str_equal(method, "tools/call"))
         return call_tool(session, message, id, params);
     if (g_str_equal(method, "tools/list"))
-        return answer_of(id,
-                         cacheable(json_pack("{so}", "tools",
-                                             mcp_tools_list(session->options->source != NULL))));
+        return answer_of(
+            id, cacheable(json_pack("{so}", "tools",
+                                    mcp_tools_list(session->options->service.source != NULL))));
     if (g_str_equal(method, "server/discover"))
         return answer_of(id, cacheable(json_pack("{so s{s{}}}", "supportedVersions",
                                                  versions_json(), "capabilities", "tools")));
@@ -354,7 +355,7 @@ void mcp_serve(const struct mcp_options *options, int input, int output,
                               .output = output,
                               .cancel = own_cancel,
                               .calls = g_ptr_array_new_with_free_func(call_free)};
-    gate_init(&session.gate, &options->limits);
+    gate_init(&session.gate, &options->service.limits);
     g_mutex_init(&session.writing);
     g_mutex_init(&session.opening);
 

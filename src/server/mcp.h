@@ -4,8 +4,7 @@
 #include "server/service.h"
 
 struct mcp_options {
-    ponder_source *source; /* or NULL, which leaves out ask and search */
-    struct limits limits;
+    struct service service; /* with no model; with no source, ask and search are left out */
 
     /* The model opens when a tool first needs it: a client would not wait out a download for its
      * greeting. The server closes it. */

@@ -65,7 +65,8 @@ static void end_search(const struct run *run, const ponder_trace *trace, json_t 
     outcome->result = result;
     outcome->trace = run->observer->step ? trace_json(trace) : NULL;
     outcome->text = text;
-    outcome->cut_off = trace->stop != PONDER_STOP_DONE && !trace_step(trace, 0)->answer;
+    outcome->cut_off =
+        trace->stop != PONDER_STOP_DONE && !trace_step(trace, 0)->answer && !trace->is_open;
     usage_add(&outcome->usage, &trace->usage);
     if (run->observer->text)
         run->observer->text(run->observer->data, text);
@@ -74,6 +75,8 @@ static void end_search(const struct run *run, const ponder_trace *trace, json_t 
 static bool run_solve(struct run *run, ponder_error *err)
 {
     ponder_solve_options options = run->order->solve;
+    options.scoring = run->service->scoring;
+    options.prompts = run->service->prompts;
     options.search = search_options(run);
     g_autofree char *problem = follow_up_problem(run->order->messages, run->order->text);
     ponder_error error = {0};

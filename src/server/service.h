@@ -28,6 +28,8 @@ struct service {
     ponder_model *model;
     ponder_source *source; /* or NULL */
     struct limits limits;
+    ponder_scoring scoring;
+    const ponder_prompts *prompts; /* or NULL */
 };
 
 /* docs/openapi.json, which the build embeds. */

@@ -64,12 +64,16 @@ void mctsr_add_reward(struct step *node, double reward)
         node->q_backed_up = backed_up_value(node);
 }
 
+double mctsr_bonus(double parent_visits, double visits, double exploration)
+{
+    return exploration * sqrt((log(parent_visits) + 1) / (visits + UCT_EPSILON));
+}
+
 /* A root has no parent among the nodes, and stands in for it. */
 double mctsr_uct(const struct step *node)
 {
     const struct step *parent = node->parent->kind == STEP_TASK ? node : node->parent;
-    double novelty = (log(parent->rewards->len) + 1) / (node->rewards->len + UCT_EPSILON);
-    return node->q_backed_up + EXPLORATION * sqrt(novelty);
+    return node->q_backed_up + mctsr_bonus(parent->rewards->len, node->rewards->len, EXPLORATION);
 }
 
 bool mctsr_is_closed(const struct step *node)

@@ -13,6 +13,10 @@ bool mctsr_read_reward(const char *text, bool cut_off, double *reward);
 /* Adds a reward to a node, and brings its Q and the Q' of all its ancestors up to date. */
 void mctsr_add_reward(struct step *node, double reward);
 
+/* UCT's bonus for a node that has been visited less than its parent. */
+double mctsr_bonus(double parent_visits, double visits, double exploration);
+
+/* With the paper's constant. */
 double mctsr_uct(const struct step *node);
 
 bool mctsr_is_closed(const struct step *node);

@@ -82,8 +82,9 @@ static bool make_dpo_rows(const struct exporter *exporter, const json_t *record,
     const char *gold = json_string_value(json_array_get(json_object_get(record, "gold"), 0));
     g_autoptr(GArray) pairs = pairs_find(steps, gold);
     g_autofree char *group = group_of(trace);
-    g_auto(model_prompt) prompt = prompt_start(&SOLVING, true);
-    prompt_add(&prompt, ROLE_USER, "%s", json_get_string(json_array_get(steps, 0), "text"));
+    const char *problem = json_get_string(json_array_get(steps, 0), "text");
+    const ponder_prompts prompts = prompts_for(problem, NULL);
+    g_auto(model_prompt) prompt = solving_prompt(&prompts, true, problem);
 
     size_t most = exporter->options->pairs ? exporter->options->pairs : PONDER_DEFAULT_PAIRS;
     for (size_t i = 0; i < MIN(pairs->len, most); i++) {

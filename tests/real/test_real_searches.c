@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "support/command_json.h"
 
 #define EXAMPLES TESTS_DIR "/../examples/"
 
@@ -23,6 +24,52 @@ static void a_seed_gives_the_same_tree(void **state)
         first = first ? first : g_strdup(rewrite);
         assert_string_equal(rewrite, first);
     }
+}
+
+static void a_tree_is_given_its_sums_and_is_the_same_on_any_threads(void **state)
+{
+    g_autofree char *prompts = scratch_write(
+        state, "prompts.json",
+        "{\"examples\": [{\"problem\": \"What is 3 * 4?\", \"solution\": \"3 * 4 = 12\\nThe answer "
+        "is 12.\"}, {\"problem\": \"What is 9 * 8?\", \"solution\": \"9 * 8 = 72\\nThe answer is "
+        "72.\"}]}");
+    const char *const threads[] = {"1", "2"};
+    g_autoptr(json_t) first = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
+        g_autoptr(json_t) result = command_json(
+            run_ponder("solve", "What is 4817 * 369?", "-m", SMALL_MODEL, "--prompts", prompts,
+                       "--samples", "4", "--max-tokens", "48", "--threads", threads[i], "--json"));
+        assert_contains(json_get_string(result, "solution"), "4817 * 369 = 1777473");
+        json_object_del(result, "usage");
+        first = first ? first : json_incref(result);
+        assert_true(json_equal(result, first));
+    }
+}
+
+static void a_verifier_is_trained_on_the_engine_and_fits_no_other_model(void **state)
+{
+    g_autoptr(GString) rows = g_string_new("question,answer\n");
+    for (int i = 0; i < 32; i++)
+        g_string_append_printf(rows, "Ann has %d pens and gets %d more. How many has she?,%d\n",
+                               2 + i, 3 + i % 5, 5 + i + i % 5);
+    g_autofree char *problems = scratch_write(state, "problems.csv", rows->str);
+    g_autofree char *path = scratch_path(state, "verifier.json");
+    g_autoptr(json_t) report =
+        command_json(run_ponder("train", "verifier", problems, "-m", SMALL_MODEL, "--max-tokens",
+                                "64", "--out", path, "--json"));
+    assert_true(json_integer_value(json_object_get(report, "mixed_problems")) >= 10);
+
+    /* Without the verifier, each solution would cost a second call for the model's own verdict. */
+    g_autoptr(json_t) result = command_json(
+        run_ponder("solve", "Ann has 50 pens and gets 4 more. How many has she?", "-m", SMALL_MODEL,
+                   "--verifier", path, "--bits", "4", "--max-tokens", "64", "--json"));
+    assert_int_equal(json_to_usage(json_object_get(result, "usage")).calls,
+                     json_array_size(json_object_get(result, "candidates")));
+
+    const char *shipped = TESTS_DIR "/../src/model/verifier.json";
+    g_auto(command_result) other =
+        run_ponder("solve", "What is 1 + 1?", "-m", SMALL_MODEL, "--verifier", shipped, "--quiet");
+    assert_refused(&other, 2, "was trained for " PONDER_DEFAULT_MODEL);
 }
 
 static void ask_reads_only_pages_that_exist(void **state)
@@ -65,6 +112,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(a_seed_gives_the_same_tree),
+        scratch_test(a_tree_is_given_its_sums_and_is_the_same_on_any_threads),
+        scratch_test(a_verifier_is_trained_on_the_engine_and_fits_no_other_model),
         scratch_test(ask_reads_only_pages_that_exist),
         scratch_test(a_problem_past_the_context_is_refused),
     };

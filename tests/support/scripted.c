@@ -144,6 +144,28 @@ static bool lay_over(const struct request *request, const char *script, struct r
     return true;
 }
 
+static int count_of(const char *line, const char *word)
+{
+    int count = 0;
+    for (const char *at = line; (at = strstr(at, word)); at++)
+        count++;
+    return count;
+}
+
+static void add_states(struct reply *reply)
+{
+    const char *text = reply->parts[reply->n_parts - 1].text;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    reply->lines = g_new(struct line, g_strv_length(lines));
+    size_t end = 0;
+    for (char **line = lines; *line; line++) {
+        end = MIN(end + strlen(*line) + 1, strlen(text));
+        float state = (float)(count_of(*line, "surely") - count_of(*line, "maybe"));
+        if (**line)
+            reply->lines[reply->n_lines++] = (struct line){end, g_memdup2(&state, sizeof state)};
+    }
+}
+
 static bool answer(struct scripted *scripted, const struct request *request, struct reply *reply,
                    ponder_error *err)
 {
@@ -161,6 +183,8 @@ static bool answer(struct scripted *scripted, const struct request *request, str
     if (!lay_over(request, script, reply, err))
         return false;
 
+    if (request->wants_states && scripted->model->state_size > 0)
+        add_states(reply);
     reply->usage.calls = 1;
     reply->usage.prompt_tokens = prompt_tokens;
     reply_finish(reply);
@@ -225,6 +249,12 @@ ponder_model *scripted_model_new(const char *const *replies)
 void scripted_set_context(ponder_model *model, size_t tokens)
 {
     model->context_tokens = tokens;
+}
+
+void scripted_show_states(ponder_model *model)
+{
+    model->state_size = 1;
+    model->weights_id = g_strdup("scripted");
 }
 
 void scripted_cancel_after(ponder_model *model, size_t calls, ponder_cancel *cancel)

@@ -25,6 +25,10 @@ ponder_model *scripted_model_from(scripted_function function, void *data);
 
 void scripted_set_context(ponder_model *model, size_t tokens);
 
+/* Has the model show hidden states, as the engine does. A line's state is one number: how often
+ * the line says "surely", less how often it says "maybe". */
+void scripted_show_states(ponder_model *model);
+
 /* Requests `cancel` once `calls` requests have been answered. */
 void scripted_cancel_after(ponder_model *model, size_t calls, ponder_cancel *cancel);
 

@@ -257,13 +257,14 @@ static void a_search_cut_off_by_ctrl_c_is_run_again(void **state)
     ponder_cancel_free(cancel);
 }
 
-/* A new option must go into the settings in src/eval, or a resumed run would mix results made
+/* A new option must go into the settings in src/jobs, or a resumed run would mix results made
  * with and without it. Once it is there, count it here. */
 static void resuming_knows_every_option_of_a_search(void **state)
 {
     (void)state;
     size_t common = 3 * sizeof(uint64_t) + sizeof(void *) + sizeof(ponder_listener);
-    assert_int_equal(sizeof(ponder_solve_options), 4 * sizeof(int) + common);
+    assert_int_equal(sizeof(ponder_solve_options),
+                     4 * sizeof(int) + common + sizeof(ponder_scoring) + sizeof(void *));
     assert_int_equal(sizeof(ponder_ask_options), 6 * sizeof(int) + common);
 }
 

@@ -151,7 +151,7 @@ static void slips_are_refused_and_no_file_is_harmed(void **state)
     (void)state;
     static const char *const cases[][3] = {
         {"--out", "sums.csv", "left alone"},
-        {"--plot", "sums.csv", "left alone"},
+        {"--plot", "sums.csv", "is not a plot"},
         {"--cache", "sums.csv", "left alone"},
         {"--out", ".", "not a plain file"},
         {"--method", "single,voet", "voet"},

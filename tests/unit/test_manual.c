@@ -51,7 +51,7 @@ static void each_format_has_the_flags_and_their_values(void **state)
     assert_contains(man, "\\fB\\-m\\fR, \\fB\\-\\-model\\fR \\fIMODEL\\fR\n");
     assert_contains(man, "Model:\nthe options of \\fBponder solve\\fR.");
     g_autofree char *bash = manual("bash");
-    assert_contains(bash, "[[ $before == --bits ]] && values='8 4'");
+    assert_contains(bash, "[[ $before == --bits ]] && values='16 8 4'");
     g_autofree char *zsh = manual("zsh");
     assert_contains(zsh, "'*--json[Print the result as JSON]'");
 }

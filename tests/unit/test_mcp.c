@@ -37,7 +37,7 @@ static ponder_model *open_model(void *data, const ponder_cancel *cancel, ponder_
 static void *run_server(void *data)
 {
     peer *it = data;
-    mcp_serve(&(struct mcp_options){NULL, {1, 1, 100000, 60}, open_model, it}, it->to[0],
+    mcp_serve(&(struct mcp_options){{.limits = {1, 1, 100000, 60}}, open_model, it}, it->to[0],
               it->from[1], NULL);
     close(it->to[0]);
     close(it->from[1]);

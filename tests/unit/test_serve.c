@@ -140,7 +140,7 @@ static void a_full_queue_answers_429_and_one_who_leaves_frees_a_place(void **sta
     (void)state;
     struct steady steady = {.held = true};
     g_auto(served) it =
-        served_start((struct service){steady_model(&steady), NULL, {2, 1, 1000, 60}}, NULL);
+        served_start((struct service){steady_model(&steady), .limits = {2, 1, 1000, 60}}, NULL);
     int first = served_send(&it, CHAT, PLAIN "}"), second = served_send(&it, CHAT, PLAIN "}");
     await_count(&steady.waiting, 2);
     int impatient = served_send(&it, CHAT, PLAIN "}");
@@ -199,7 +199,7 @@ static void draining_ends_at_the_time_limit(void **state)
     (void)state;
     struct steady steady = {.held = true};
     g_auto(served) it =
-        served_start((struct service){steady_model(&steady), NULL, {1, 9, 1000, 1}}, NULL);
+        served_start((struct service){steady_model(&steady), .limits = {1, 9, 1000, 1}}, NULL);
     int fds[6];
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         fds[i] = served_send(&it, CHAT, PLAIN "}");

@@ -148,11 +148,12 @@ static void rewrites_see_their_path_and_grades_do_not(void **state)
     assert_near(trace_step(result->trace, 3)->q, 55);
     assert_near(trace_step(result->trace, 1)->q_backed_up, (2.5 + (55 + 20) / 2.0) / 2);
 
+    ponder_prompts own = prompts_for(PROBLEM, NULL);
     g_autofree char *path = g_strdup_printf(
         "user: " PROBLEM
         "\nassistant: " IS(3) "\nuser: %s\nassistant: First flaw.\nuser: %s\n"
                               "assistant: " IS(4) "\nuser: %s\nassistant: Second flaw.\nuser: %s\n",
-        CRITIQUE_REQUEST, REWRITE_REQUEST, CRITIQUE_REQUEST, REWRITE_REQUEST);
+        own.critique, own.rewrite, own.critique, own.rewrite);
     const struct scripted_call *rewrite = scripted_call(model, 8), *grade = scripted_call(model, 9);
     assert_string_equal(rewrite->prompt + strlen(rewrite->fixed), path);
     assert_string_equal(grade->prompt + strlen(grade->fixed),

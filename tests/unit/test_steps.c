@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/records.h"
+#include "math/steps.h"
 #include "support/test.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ponder_false_steps, ponder_false_steps_free)
@@ -178,6 +179,54 @@ static void a_random_sum_is_flagged_exactly_when_its_result_is_changed(void **st
     }
 }
 
+static void a_sum_is_worked_out_at_its_equals_sign(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"She makes 9 * $2 =", " 18"},
+        {"First 3 + 4 = 7.\nThen 1,234,567 * 89 =", " 109876463"},
+        {"He has 12 eggs - 20 eggs =", " -8"},
+        {"That is 20% * 50 =", " 10"},
+        {"It takes 1 hour + 2 hours =", " 3"},
+        {"So 50 / 2 - 5 =", " 25 - 5 = 20"},
+        {"Each gets 10000 / 3 =", " 3333.3333"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *result = steps_calculate(cases[i][0]);
+        assert_non_null(result);
+        assert_string_equal(result, cases[i][1]);
+    }
+}
+
+static void a_sum_whose_result_depends_on_the_story_is_left_to_the_model(void **state)
+{
+    (void)state;
+    static const char *const cases[] = {
+        "",
+        "=",
+        "3 + 4",
+        "3 + 4 = 7",
+        "2 * x + 3 =",
+        "So 12 =",
+        "25 / 6 =",
+        "5 / 0 =",
+        "3/4 =",
+        "80 + 10% =",
+        "9^9^9^9 =",
+        "3 + 4 <=",
+        "3 + 4\n=",
+        "50 cents + $2 =",
+        "2 hours + 30 minutes =",
+        "In binary, 10 + 11 =",
+        "Working modulo 5, 3 * 4 =",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *result = steps_calculate(cases[i]);
+        if (result)
+            fail_msg("\"%s\" was given \"%s\"", cases[i], result);
+    }
+}
+
 static void a_solution_past_the_limit_is_refused(void **state)
 {
     (void)state;
@@ -194,6 +243,8 @@ int main(void)
         cmocka_unit_test(sound_steps_are_left_alone),
         cmocka_unit_test(worked_steps_are_judged_as_labelled),
         cmocka_unit_test(a_random_sum_is_flagged_exactly_when_its_result_is_changed),
+        cmocka_unit_test(a_sum_is_worked_out_at_its_equals_sign),
+        cmocka_unit_test(a_sum_whose_result_depends_on_the_story_is_left_to_the_model),
         cmocka_unit_test(a_solution_past_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

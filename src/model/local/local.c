@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "model/backend.h"
 #include "model/local/files.h"
-#include "model/local/states.h"
 
 #define DEFAULT_KV_BYTES ((size_t)2 << 30)
 #define PREFIX_DISK_BYTES ((size_t)1 << 30)
@@ -149,7 +148,7 @@ static ponder_model *as_model(struct local *local, const struct local_files *fil
     g_autofree char *adapter_name = adapter ? g_path_get_basename(adapter->name) : NULL;
     g_autofree char *name = g_strjoin("+", files->name, adapter_name, NULL);
     ponder_model *model = model_new(&LOCAL, local, name, identity, local->parts.context);
-    model->state_size = states_size(&local->config);
+    model->state_size = local->config.width;
     model->weights_id =
         g_strjoin("+", files->fingerprint, adapter ? adapter->fingerprint : NULL, NULL);
     model->is_tuned = adapter != NULL;

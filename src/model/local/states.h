@@ -9,14 +9,8 @@ struct states;
 struct states *states_new(const struct config *config);
 void states_free(struct states *states);
 
-/* The length of a line's state. */
-size_t states_size(const struct config *config);
-
 /* Hears the residual stream of the text's token number `token` before each layer. */
 void states_hear(struct states *states, size_t token, size_t layer, const float *stream);
-
-/* Hears how unlikely that token was, in nats. */
-void states_surprise(struct states *states, size_t token, float surprise);
 
 /* Pools the first `n` tokens, whose texts are given, and leaves the lines in the reply. The first
  * `lead` bytes are no part of its text. */

@@ -289,13 +289,7 @@ static void step_text(struct writer *w, float *logits)
             logits[token] = -INFINITY;
 
     w->n_heard = w->tokens->len;
-    g_autofree float *odds = w->states ? g_memdup2(logits, v->size * sizeof *logits) : NULL;
     int32_t token = (int32_t)draw(w, logits, v->size);
-    if (odds) {
-        float total = v->kernel->softmax(odds, v->size, 1);
-        states_surprise(w->states, w->tokens->len - w->text_start,
-                        logf(total / MAX(odds[token], 1e-20F)));
-    }
     if (!text_of(w, token) || tokens_find(v->ends, token) < v->ends->len) {
         end_text(w, w->text->len, false);
         return;

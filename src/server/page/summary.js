@@ -20,6 +20,8 @@ function answerCard(trace) {
     element(selector, element("h2", "Answer"), withAttributes(element("p", text), { dir: "auto" }));
   const { answer } = trace.steps[0];
   if (trace.live) return card("div.answer.none", "Searching…");
+  if (!answer && trace.steps.some((step) => step.kind === "solution" && step.chosen))
+    return card("div.answer.long", "The solution with the tick");
   if (!answer) return card("div.answer.none", trace.stop === "done" ? "None found" : "Not reached");
   const shown = trace.search === "solve" ? shortAnswer(answer) : answer;
   return card(answer.length > 24 ? "div.answer.long" : "div.answer", shown);
