@@ -50,6 +50,11 @@ char *http_url_origin(const char *url)
     return g_ascii_strdown(origin, -1);
 }
 
+bool http_url_is_meant(const char *name)
+{
+    return g_str_has_prefix(name, "http://") || g_str_has_prefix(name, "https://");
+}
+
 bool http_url_same_origin(const char *a, const char *b)
 {
     g_autofree char *origin_a = http_url_origin(a);

@@ -9,6 +9,9 @@ bool http_url_check(const char *url, ponder_error *err);
 /* "scheme://host:port" in lower case with the port spelled out, or NULL if it is no such URL. */
 char *http_url_origin(const char *url);
 
+/* Whether a name that may be a file's or a server's is meant as a URL. */
+bool http_url_is_meant(const char *name);
+
 bool http_url_same_origin(const char *a, const char *b);
 
 bool http_url_is_loopback(const char *url);

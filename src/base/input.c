@@ -237,6 +237,16 @@ static bool open_inner(input *in, ponder_error *err)
     return status >= ARCHIVE_WARN || fail_archive(in, in->inner, err);
 }
 
+/* Zeros are how a tar archive ends, so libarchive takes any file that starts with them for an empty
+ * one. A crash leaves such files, and they must not pass for empty. */
+static bool check_end(const input *in, ponder_error *err)
+{
+    bool is_zeros = archive_file_count(in->outer) == 0 &&
+                    (archive_format(in->outer) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+    return !is_zeros || g_strv_contains((const char *[]){"tar", "tgz", NULL}, in->extension) ||
+           error_set(err, PONDER_ERROR_INPUT, "%s is not text: it starts with NUL bytes", in->name);
+}
+
 bool input_next(input *in, bool *found, ponder_error *err)
 {
     g_clear_pointer(&in->inner, archive_read_free);
@@ -245,7 +255,7 @@ bool input_next(input *in, bool *found, ponder_error *err)
         int status = archive_read_next_header(in->outer, &entry);
         *found = status != ARCHIVE_EOF;
         if (!*found)
-            return true;
+            return check_end(in, err);
         if (status < ARCHIVE_WARN)
             return fail_archive(in, in->outer, err);
         if (archive_format(in->outer) == ARCHIVE_FORMAT_RAW) {
@@ -392,6 +402,16 @@ void input_consume(input *in, size_t length)
     in->window.length -= length;
 }
 
+bool input_skip_spaces(input *in, ponder_error *err)
+{
+    do {
+        if (!input_fill(in, 1, err))
+            return false;
+        input_consume(in, strspn(in->window.text, " \t\n"));
+    } while (in->window.length == 0 && !in->window.at_end);
+    return true;
+}
+
 const struct window *input_window(const input *in)
 {
     return &in->window;
@@ -484,14 +504,21 @@ void input_close(input *in)
     g_free(in);
 }
 
-char *input_read_text(const char *path, size_t max_bytes, ponder_error *err)
+char *input_read_start(const char *path, const struct input_options *options, size_t max_bytes,
+                       ponder_error *err)
 {
-    g_autoptr(input) in = input_open(path, &(struct input_options){0}, err);
+    g_autoptr(input) in = input_open(path, options, err);
     bool found = false;
     if (!in || !input_next(in, &found, err) || (found && !input_fill(in, max_bytes + 1, err)))
         return NULL;
-    if (!found || input_window(in)->length <= max_bytes)
-        return g_strdup(found ? input_window(in)->text : "");
+    return g_strdup(found ? in->window.text : "");
+}
+
+char *input_read_text(const char *path, size_t max_bytes, ponder_error *err)
+{
+    g_autofree char *text = input_read_start(path, &(struct input_options){0}, max_bytes, err);
+    if (!text || strlen(text) <= max_bytes)
+        return g_steal_pointer(&text);
     error_set(err, PONDER_ERROR_INPUT, "%s is over the limit of %zu MiB", path, max_bytes >> 20);
     return NULL;
 }

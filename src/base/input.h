@@ -59,6 +59,9 @@ bool input_fill(input *in, size_t length, ponder_error *err);
 /* Drops `length` bytes from the front of the window. */
 void input_consume(input *in, size_t length);
 
+/* Consumes white space, after which the window is empty only at the end of the text. */
+bool input_skip_spaces(input *in, ponder_error *err);
+
 /* Consumes the next line and sets `*line` to a copy without its end, or to NULL at the end of the
  * text. Fails if it is much longer than `max_bytes`. */
 bool input_line(input *in, size_t max_bytes, char **line, ponder_error *err);
@@ -71,7 +74,12 @@ void input_close(input *in);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(input, input_close)
 
-/* All the text of a small file, or of standard input for "-". Fails past `max_bytes`. */
+/* The text of a file, or of standard input for "-". It stops somewhere past `max_bytes`, which
+ * leaves the refusal to the caller. */
+char *input_read_start(const char *path, const struct input_options *options, size_t max_bytes,
+                       ponder_error *err);
+
+/* The same, but it fails past `max_bytes`. */
 char *input_read_text(const char *path, size_t max_bytes, ponder_error *err);
 
 /* Gives `visit` the bytes of `path`, or of standard input for "-", just as they are. */

@@ -18,11 +18,38 @@ const char *json_get_string(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
-void json_set_text(json_t *object, const char *key, const char *text)
+json_t *json_from_text(const char *text)
 {
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    if (valid)
-        json_object_set_new(object, key, json_string(valid));
+    return valid ? json_string(valid) : json_null();
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(object, key, json_from_text(text));
+}
+
+bool json_has_more_values(const char *text, size_t length, size_t most)
+{
+    if (length <= most)
+        return false;
+    size_t values = 0, depth = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length && values <= most; i++) {
+        char c = text[i];
+        if (in_string || c == '"') {
+            in_string ^= c == '"';
+            i += c == '\\';
+            continue;
+        }
+        bool opens = c == '{' || c == '[';
+        depth += opens;
+        values += opens || c == ',';
+        if ((c == '}' || c == ']') && depth-- <= 1)
+            break;
+    }
+    return values > most;
 }
 
 json_t *json_from_usage(const ponder_usage *usage)

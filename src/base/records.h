@@ -28,6 +28,8 @@
 
 /* The longest record, or wrapping object, that is read. */
 #define RECORD_MAX_BYTES ((size_t)256 << 20)
+#define RECORD_MAX_VALUES 10000000
+#define RECORD_MAX_CELLS 100000
 
 struct records_options {
     /* The columns that the caller looks for, ending with NULL. Each is a list of names with '|'

@@ -6,7 +6,6 @@
 
 #include "base/records_formats.h"
 
-#define SPACES " \t\n"
 #define BARE_CHARACTERS "0123456789+-.abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static bool is_number(const char *token, size_t length)
@@ -95,7 +94,14 @@ static bool read_object(struct json_parser *parser, input *in, json_t **record, 
 {
     const struct window *window = input_window(in);
     size_t length = 0;
-    while (!(length = copy_object(window->text, parser->scratch)) && !window->at_end) {
+    for (;;) {
+        if (json_has_more_values(window->text, window->length, RECORD_MAX_VALUES))
+            return input_fail(in, window->line, err,
+                              "a record has more than %d values; use JSON Lines, a record a line",
+                              RECORD_MAX_VALUES);
+        length = copy_object(window->text, parser->scratch);
+        if (length > 0 || window->at_end)
+            break;
         if (window->length > RECORD_MAX_BYTES)
             return input_fail(in, window->line, err,
                               "a record is longer than %zu MB; use JSON Lines, a record a line",
@@ -112,23 +118,12 @@ static bool read_object(struct json_parser *parser, input *in, json_t **record, 
     return true;
 }
 
-static bool skip_spaces(input *in, ponder_error *err)
-{
-    const struct window *window = input_window(in);
-    do {
-        if (!input_fill(in, 1, err))
-            return false;
-        input_consume(in, strspn(window->text, SPACES));
-    } while (window->length == 0 && !window->at_end);
-    return true;
-}
-
 bool json_parser_next(struct json_parser *parser, input *in, json_t **record, size_t *line,
                       ponder_error *err)
 {
     const struct window *window = input_window(in);
     for (*record = NULL;; input_consume(in, 1)) {
-        if (!skip_spaces(in, err))
+        if (!input_skip_spaces(in, err))
             return false;
         char c = *window->text;
         *line = window->line;

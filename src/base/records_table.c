@@ -11,7 +11,7 @@
 /* How far down a header is looked for. */
 #define HEAD_ROWS 30
 
-enum split { SPLIT_DONE, SPLIT_NEEDS_MORE, SPLIT_BAD_QUOTE };
+enum split { SPLIT_DONE, SPLIT_NEEDS_MORE, SPLIT_OPEN_QUOTE, SPLIT_BAD_QUOTE, SPLIT_TOO_WIDE };
 
 static void add_cell(GPtrArray *cells, char *cell)
 {
@@ -47,13 +47,13 @@ static enum split split_row(const char **cursor, bool at_end, char delimiter, GP
 {
     const char stops[] = {delimiter, '\n', '\0'};
     g_ptr_array_set_size(cells, 0);
-    for (const char *p = *cursor;; p++) {
+    for (const char *p = *cursor; cells->len < RECORD_MAX_CELLS; p++) {
         p += strspn(p, " ");
         const char *close = *p == '"' ? closing_quote(p) : NULL;
         const char *after = close ? close + 1 + strspn(close + 1, " ") : NULL;
         size_t bare_length = strcspn(p, stops);
         if (*p == '"' && !close && !at_end)
-            return SPLIT_NEEDS_MORE;
+            return SPLIT_OPEN_QUOTE;
         if (close && strchr(stops, *after)) {
             add_cell(cells, unquote(p, close));
             p = after;
@@ -70,6 +70,7 @@ static enum split split_row(const char **cursor, bool at_end, char delimiter, GP
             return SPLIT_DONE;
         }
     }
+    return SPLIT_TOO_WIDE;
 }
 
 static const char *cell_at(const GPtrArray *cells, size_t index)
@@ -93,8 +94,13 @@ static bool read_row(struct table_parser *parser, input *in, size_t *line, ponde
         const char *cursor = window->text;
         enum split result = split_row(&cursor, window->at_end, parser->delimiter, parser->cells);
         *line = window->line;
-        if (result == SPLIT_BAD_QUOTE ||
-            (result != SPLIT_DONE && window->length > RECORD_MAX_BYTES))
+        bool is_too_long = result != SPLIT_DONE && window->length > RECORD_MAX_BYTES;
+        if (result == SPLIT_TOO_WIDE)
+            return input_fail(in, *line, err, "a row has more than %d cells", RECORD_MAX_CELLS);
+        if (result == SPLIT_NEEDS_MORE && is_too_long)
+            return input_fail(in, *line, err, "a row is longer than %zu MB",
+                              RECORD_MAX_BYTES >> 20);
+        if (result == SPLIT_BAD_QUOTE || is_too_long)
             return input_fail(in, *line, err,
                               "cell %u opens a quote that is not closed where the cell ends; "
                               "inside quotes, write a quote as \"\"",

@@ -37,3 +37,9 @@ char *text_one_line(const char *text, size_t max_bytes)
     }
     return g_string_free(out, FALSE);
 }
+
+size_t text_char_columns(const char *character)
+{
+    gunichar c = g_utf8_get_char(character);
+    return g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+}

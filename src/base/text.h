@@ -10,3 +10,6 @@ char *text_printable(const char *text);
 /* The same on one line, with runs of white space collapsed, and cut to `max_bytes` (at least 3)
  * with an ellipsis. */
 char *text_one_line(const char *text, size_t max_bytes);
+
+/* How many columns of a terminal one character takes. */
+size_t text_char_columns(const char *character);

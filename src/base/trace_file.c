@@ -6,6 +6,7 @@
 #include "base/trace.h"
 
 #define MAX_BYTES ((size_t)TRACE_FILE_MAX_MIB << 20)
+#define MAX_VALUES 2000000
 #define FIRST_WINDOW_BYTES ((size_t)1 << 16)
 
 /* ---- The shape of a trace ---- */
@@ -167,13 +168,9 @@ bool trace_check(const json_t *trace, const char *name, ponder_error *err)
 
 bool trace_file_seek(input *in, bool *found, ponder_error *err)
 {
-    const struct window *window = input_window(in);
-    do {
-        if (!input_fill(in, 1, err))
-            return false;
-        input_consume(in, strspn(window->text, " \t\n"));
-    } while (window->length == 0 && !window->at_end);
-    *found = window->length > 0;
+    if (!input_skip_spaces(in, err))
+        return false;
+    *found = input_window(in)->length > 0;
     return true;
 }
 
@@ -196,6 +193,11 @@ json_t *trace_file_read(input *in, ponder_error *err)
     const struct window *window = input_window(in);
     for (size_t wanted = FIRST_WINDOW_BYTES; input_fill(in, wanted, err);
          wanted = 2 * window->length) {
+        if (json_has_more_values(window->text, window->length, MAX_VALUES)) {
+            error_set(err, PONDER_ERROR_INPUT, "%s is over the limit of %d values for a trace",
+                      input_name(in), MAX_VALUES);
+            break;
+        }
         json_error_t problem;
         json_t *value = json_loadb(window->text, MIN(window->length, MAX_BYTES),
                                    JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK, &problem);
@@ -203,7 +205,8 @@ json_t *trace_file_read(input *in, ponder_error *err)
             input_consume(in, (size_t)problem.position);
             return value;
         }
-        if (window->at_end || window->length >= MAX_BYTES) {
+        bool may_be_cut = strchr("{[", *window->text) && (size_t)problem.position == window->length;
+        if (!may_be_cut || window->at_end || window->length >= MAX_BYTES) {
             fail_to_parse(in, &problem, err);
             break;
         }

@@ -114,18 +114,12 @@ GArray *trace_rows(const ponder_trace *trace, size_t columns)
     return rows;
 }
 
-static size_t char_columns(const char *p)
-{
-    gunichar c = g_utf8_get_char(p);
-    return g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
-}
-
 char *trace_fit_row(const char *text, size_t columns)
 {
     const char *cut = text;
     size_t used = 0;
     for (const char *p = text; *p; p = g_utf8_next_char(p)) {
-        used += char_columns(p);
+        used += text_char_columns(p);
         if (used > columns)
             return g_strdup_printf("%.*s…", (int)(cut - text), text);
         if (used < columns)

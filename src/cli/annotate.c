@@ -3,6 +3,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/usage.h"
 #include "cli/dataset_flags.h"
 #include "cli/model_flags.h"
 #include "cli/search_flags.h"
@@ -170,10 +171,9 @@ static void print_text(const char *teacher, const ponder_annotate_counts *counts
     print_count(counts->no_rounds, "were answered without a model (no_rounds)");
     if (counts->failed > 0)
         cli_print(COUNT "  failed, first %s\n", counts->failed, counts->first_failure.message);
-    const ponder_usage *usage = &counts->usage;
     if (teacher)
         cli_print("The teacher read or wrote %" G_GUINT64_FORMAT " uncached tokens.\n",
-                  usage->prompt_tokens - usage->cached_tokens + usage->completion_tokens);
+                  usage_uncached(&counts->usage));
 }
 
 int command_annotate(struct cli *cli, int argc, char **argv)

@@ -45,6 +45,6 @@ int command_ask(struct cli *cli, int argc, char **argv)
     if (!result)
         return cli_fail(cli, &err);
 
-    search_print(cli, result_ask_json(result), result_ask_text(result));
-    return search_conclude(cli, result->trace, trace_path);
+    return search_conclude(cli, result->trace, trace_path, result_ask_json(result),
+                           result_ask_text(result));
 }

@@ -22,7 +22,7 @@ static int check_pairs(struct cli *cli, const char *path, struct records_options
     g_autoptr(records) reader = records_open(path, &options, &err);
     if (!reader)
         return cli_fail(cli, &err);
-    while (records_next(reader)) {
+    while (!ferror(stdout) && records_next(reader)) {
         const char *gold = records_text(reader, GOLD), *text = records_text(reader, PREDICTION);
         /* A null prediction is a model that gave no answer. */
         if (!gold || (!text && (records_value(reader, PREDICTION) ||
@@ -99,17 +99,6 @@ static const char *operand(const char *arg, GPtrArray *hidden)
     return arg + g_ptr_array_find(hidden, arg, NULL);
 }
 
-static char *read_standard_input(struct cli *cli, const char *encoding, ponder_error *err)
-{
-    struct input_options options = {.encoding = encoding, .cancel = cli->cancel};
-    g_autoptr(input) in = input_open("-", &options, err);
-    bool found;
-    if (!in || !input_next(in, &found, err) ||
-        (found && !input_fill(in, PONDER_CHECK_MAX_BYTES + 1, err)))
-        return NULL;
-    return g_strdup(found ? input_window(in)->text : "");
-}
-
 static bool check_operands(int count, bool has_pairs, bool with_steps, const char *first,
                            ponder_error *err)
 {
@@ -162,7 +151,9 @@ int command_check(struct cli *cli, int argc, char **argv)
 
     const char *text = operand(argv[argc - 1], hidden);
     g_autofree char *piped = NULL;
-    if (strcmp(text, "-") == 0 && !(text = piped = read_standard_input(cli, encoding, &err)))
+    const struct input_options options = {.encoding = encoding, .cancel = cli->cancel};
+    if (strcmp(text, "-") == 0 &&
+        !(text = piped = input_read_start("-", &options, PONDER_CHECK_MAX_BYTES, &err)))
         return cli_fail(cli, &err);
     return check_one(cli, argc == 3 ? operand(argv[1], hidden) : NULL, text, with_steps);
 }

@@ -1,7 +1,10 @@
 #include "cli/cli.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -133,6 +136,32 @@ void cli_print_json(const json_t *value)
 {
     json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(10));
     putchar('\n');
+}
+
+bool cli_write_line(void *stream, const char *line)
+{
+    return fputs(line, stream) >= 0 && fputc('\n', stream) >= 0;
+}
+
+bool cli_flush(ponder_error *err)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    error_set(err, PONDER_ERROR_STORE, "cannot write the result: %s", g_strerror(errno));
+    clearerr(stdout);
+    return false;
+}
+
+bool cli_deliver(void (*print)(const void *data), const void *data, ponder_error *err)
+{
+    signal(SIGPIPE, SIG_IGN);
+    print(data);
+    if (cli_flush(err))
+        return true;
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    print(data);
+    cli_flush(NULL);
+    return false;
 }
 
 char *cli_resume_folder(void)

@@ -92,6 +92,16 @@ void cli_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Prints a value to standard output as one line of JSON. */
 void cli_print_json(const json_t *value);
 
+/* Writes a line to the FILE `stream`, for the exports of the library. */
+bool cli_write_line(void *stream, const char *line);
+
+/* Fails, once, if anything that was printed could not be written. */
+bool cli_flush(ponder_error *err);
+
+/* Has `print` print a result that took long and is stored nowhere. If standard output does not take
+ * it, it is printed on standard error, and the call fails. */
+bool cli_deliver(void (*print)(const void *data), const void *data, ponder_error *err);
+
 /* Draws progress on standard error: a bar on a terminal, a line now and then elsewhere, nothing
  * under --quiet. */
 ponder_progress cli_progress(struct cli *cli);

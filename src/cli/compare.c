@@ -9,6 +9,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "cli/dataset_flags.h"
 #include "cli/model_flags.h"
 #include "cli/search_flags.h"
 #include "cli/source_flags.h"
@@ -28,6 +29,7 @@ typedef struct {
     char *names[2];
     ponder_model *model;
     ponder_comparison *comparison;
+    ponder_comparison_score score;
 } compare_run;
 
 static void compare_run_clear(compare_run *run)
@@ -86,8 +88,7 @@ static bool parse_flags(compare_run *run, int *argc, char **argv, ponder_error *
     if (!cli_parse(run->cli, &syntax, argc, argv, err))
         return false;
     if (run->parallel == G_MININT)
-        run->parallel = CLAMP(run->model_flags.concurrency, ponder_eval_options_default().parallel,
-                              PONDER_MAX_PARALLEL);
+        run->parallel = dataset_default_parallel(0, run->model_flags.concurrency);
     return cli_check_range("--parallel", run->parallel, 1, PONDER_MAX_PARALLEL, err);
 }
 
@@ -204,20 +205,25 @@ static size_t n_unjudged(const ponder_comparison_score *score)
     return score->pairs - score->wins - score->ties - score->losses;
 }
 
+static void print_model_score(const void *data)
+{
+    const compare_run *run = data;
+    compare_print(run->cli, &run->score, run->names, ponder_model_name(run->model));
+}
+
 static bool judge_by_model(compare_run *run, ponder_error *err)
 {
     g_autofree char *folder = cli_resume_folder();
     ponder_eval_options options = job_options(run, run->out_path);
     options.resume_folder = folder;
-    ponder_comparison_score score;
+    ponder_comparison_score *score = &run->score;
     if (!open_model(run, err) ||
-        !ponder_compare_by_model(run->comparison, run->model, &options, &score, err))
+        !ponder_compare_by_model(run->comparison, run->model, &options, score, err))
         return false;
-    if (score.failure.status != PONDER_OK)
+    if (score->failure.status != PONDER_OK)
         fprintf(stderr, "ponder: %zu of %zu pairs could not be judged, such as %s\n",
-                n_unjudged(&score), score.pairs, score.failure.message);
-    compare_print(run->cli, &score, run->names, ponder_model_name(run->model));
-    return true;
+                n_unjudged(score), score->pairs, score->failure.message);
+    return cli_deliver(print_model_score, run, err);
 }
 
 /* A person's verdicts cannot be made again, so they are data and not cache. */
@@ -236,16 +242,15 @@ static bool judge_by_person(compare_run *run, ponder_error *err)
     /* A sitting may take hours, and the model of --ask holds gigabytes. */
     g_clear_pointer(&run->model, ponder_model_close);
     g_autofree char *path = run->out_path ? g_strdup(run->out_path) : usual_verdicts_path(err);
-    ponder_comparison_score score;
-    if (!path ||
-        !ponder_compare_by_person(run->comparison, path, compare_ask_person, run->cli, &score, err))
+    if (!path || !ponder_compare_by_person(run->comparison, path, compare_ask_person, run->cli,
+                                           &run->score, err))
         return false;
     g_autofree char *shown = g_filename_display_name(path);
     fprintf(stderr, "\nponder: your verdicts are in %s%s\n", shown,
-            n_unjudged(&score) ? "; the same command goes on from here" : "");
+            n_unjudged(&run->score) ? "; the same command goes on from here" : "");
     if (!cancel_check(run->cli->cancel, err))
         return false;
-    compare_print(run->cli, &score, run->names, NULL);
+    compare_print(run->cli, &run->score, run->names, NULL);
     return true;
 }
 

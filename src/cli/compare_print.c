@@ -14,15 +14,9 @@ static void set_rate(json_t *result, const char *name, ponder_estimate rate, siz
                         json_pack("[ff]", rate.low, rate.high));
 }
 
-static json_t *json_name(const char *name)
-{
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
-    return json_string(valid);
-}
-
 static json_t *side_json(const ponder_comparison_score *score, char *const names[2], size_t side)
 {
-    return json_pack("{so sI sI}", "name", json_name(names[side]), "unanswered",
+    return json_pack("{so sI sI}", "name", json_from_text(names[side]), "unanswered",
                      (json_int_t)score->unanswered[side], "left_out",
                      (json_int_t)score->left_out[side]);
 }
@@ -33,7 +27,7 @@ static void print_json(const ponder_comparison_score *score, char *const names[2
     size_t n = n_judged(score);
     g_autoptr(json_t) result = json_pack(
         "{ss so* sI sI sI sI sI sf s{} sI sI so so}", "labelled_by", judge ? "model" : "person",
-        "judge", judge ? json_name(judge) : NULL, "count", (json_int_t)n, "pairs",
+        "judge", judge ? json_from_text(judge) : NULL, "count", (json_int_t)n, "pairs",
         (json_int_t)score->pairs, "wins", (json_int_t)score->wins, "ties", (json_int_t)score->ties,
         "losses", (json_int_t)score->losses, "p_value", score->p_value, "intervals", "identical",
         (json_int_t)score->identical, "with_reference", (json_int_t)score->with_reference, "a",

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/compare.h"
 
-#define MAX_REPLY_BYTES 80
+#define MAX_REPLY_BYTES 4096
 
 static const struct {
     const char *key, *word;
@@ -29,8 +29,8 @@ static void show(const char *heading, const char *text)
         fprintf(stderr, "  | %s\n", *line);
 }
 
-/* Returns NULL at the end of the input, or after Ctrl-C. It takes a byte at a time, so that what is
- * typed ahead stays where poll() sees it. */
+/* Returns NULL at the end of the input, after Ctrl-C, or for a line that no person typed. It takes
+ * a byte at a time, so that what is typed ahead stays where poll() sees it. */
 static char *read_reply(const struct cli *cli)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -43,8 +43,10 @@ static char *read_reply(const struct cli *cli)
             return NULL;
         if (at_end || c == '\n')
             return g_ascii_strdown(g_strstrip(line->str), -1);
-        if (line->len < MAX_REPLY_BYTES)
-            g_string_append_c(line, c);
+        if (g_string_append_c(line, c)->len > MAX_REPLY_BYTES) {
+            fprintf(stderr, "\nponder: a reply is longer than %d bytes", MAX_REPLY_BYTES);
+            return NULL;
+        }
     }
     return NULL;
 }

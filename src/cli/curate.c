@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/usage.h"
 #include "cli/model_flags.h"
 #include "cli/source_flags.h"
 
@@ -212,12 +213,6 @@ static void print_plan(const curation *self)
     }
 }
 
-static json_t *path_json(const char *path)
-{
-    g_autofree char *valid = path ? g_utf8_make_valid(path, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
-}
-
 static void print_result_as_json(const ponder_curate_result *r)
 {
     g_autoptr(json_t) json = counts_json(r);
@@ -227,8 +222,8 @@ static void print_result_as_json(const ponder_curate_result *r)
                   (json_int_t)r->facts + (json_int_t)r->opinions, "facts", (json_int_t)r->facts,
                   "opinions", (json_int_t)r->opinions, "held", (json_int_t)r->held, "failed",
                   (json_int_t)r->failed, "resumed", (json_int_t)r->resumed, "held_file",
-                  path_json(r->held_path), "dropped_file", path_json(r->dropped_path), "usage",
-                  json_from_usage(&r->usage)));
+                  json_from_text(r->held_path), "dropped_file", json_from_text(r->dropped_path),
+                  "usage", json_from_usage(&r->usage)));
     cli_print_json(json);
 }
 
@@ -248,7 +243,7 @@ static void print_result(const curation *self)
         cli_print("dropped  %7" G_GUINT64_FORMAT "  in %s\n", r->dropped, r->dropped_path);
     if (r->usage.calls)
         cli_print("tokens   %7" G_GUINT64_FORMAT "  not counting the cached ones\n",
-                  r->usage.prompt_tokens - r->usage.cached_tokens + r->usage.completion_tokens);
+                  usage_uncached(&r->usage));
 }
 
 /* The cheap steps come first, so that a slip is found before a model is downloaded. */

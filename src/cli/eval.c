@@ -207,6 +207,17 @@ static ponder_report *evaluate(const evaluation *eval, ponder_error *err)
                              err);
 }
 
+static void print_report(const void *data)
+{
+    const evaluation *eval = data;
+    bool as_json = eval->cli->json;
+    g_autofree char *text =
+        as_json ? ponder_report_json(eval->report) : ponder_report_text(eval->report);
+    cli_print("%s%s", text, as_json ? "\n" : "");
+    if (!as_json && eval->model_flags.cache_path)
+        cli_print("Replies from the cache count their tokens, but not their seconds.\n");
+}
+
 static bool run_task(struct cli *cli, ponder_eval_task task, int argc, char **argv,
                      ponder_error *err)
 {
@@ -219,12 +230,8 @@ static bool run_task(struct cli *cli, ponder_eval_task task, int argc, char **ar
     if (!eval.report)
         return false;
 
-    g_autofree char *text =
-        cli->json ? ponder_report_json(eval.report) : ponder_report_text(eval.report);
-    cli_print("%s%s", text, cli->json ? "\n" : "");
-    if (!cli->json && eval.model_flags.cache_path)
-        cli_print("Replies from the cache count their tokens, but not their seconds.\n");
-    return !eval.plot_path || write_plot(&eval, err);
+    bool printed = cli_deliver(print_report, &eval, err);
+    return (!eval.plot_path || write_plot(&eval, err)) && printed;
 }
 
 static int eval_task(struct cli *cli, int argc, char **argv)

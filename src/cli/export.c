@@ -22,11 +22,6 @@ struct exporter {
                 ponder_export_counts *counts, ponder_error *err);
 };
 
-static bool print_line(void *data, const char *json)
-{
-    return fputs(json, data) >= 0 && fputc('\n', data) >= 0;
-}
-
 /* Rows on standard output leave the summary to standard error. */
 static void summarise(const struct cli *cli, const struct exporter *exporter,
                       const ponder_export_counts *counts, bool to_file)
@@ -84,7 +79,7 @@ static int run_export(struct cli *cli, const struct exporter *exporter, int argc
     if (to_file && !output_file_open(&file, out, ROWS_START, "an export of ponder's", &err))
         return cli_fail(cli, &err);
     const ponder_export_options options = {
-        .line = print_line,
+        .line = cli_write_line,
         .data = to_file ? file.stream : stdout,
         .limit = (size_t)limit,
         .turns = (size_t)turns,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/http_url.h"
 #include "base/text.h"
 #include "cli/source_flags.h"
 #include "front/results.h"
@@ -12,14 +13,9 @@
 #define PREVIEW_BYTES 400
 #define HITS_MAX 10000
 
-static bool is_url(const char *target)
-{
-    return g_str_has_prefix(target, "http://") || g_str_has_prefix(target, "https://");
-}
-
 static bool check_is_file(const char *target, const char *action, ponder_error *err)
 {
-    return !is_url(target) ||
+    return !http_url_is_meant(target) ||
            error_set(err, PONDER_ERROR_INPUT,
                      "kb %s works on a base file, not on an OpenSearch index", action);
 }
@@ -189,7 +185,7 @@ static int kb_search(struct cli *cli, int argc, char **argv)
         return cli_fail(cli, &err);
     }
 
-    *(is_url(argv[1]) ? &sources.opensearch_urls : &sources.kb_paths) =
+    *(http_url_is_meant(argv[1]) ? &sources.opensearch_urls : &sources.kb_paths) =
         g_strdupv((char *[]){argv[1], NULL});
     g_autoptr(ponder_source) source = source_flags_open(&sources, cli, &err);
     ponder_hits *hits =
@@ -226,11 +222,6 @@ static int kb_remove(struct cli *cli, int argc, char **argv)
     return EXIT_DONE;
 }
 
-static bool print_line(void *data, const char *json)
-{
-    return fputs(json, data) >= 0 && fputc('\n', data) >= 0;
-}
-
 static int kb_export(struct cli *cli, int argc, char **argv)
 {
     struct syntax syntax = {"kb export FILE",
@@ -241,7 +232,7 @@ static int kb_export(struct cli *cli, int argc, char **argv)
                             NULL};
     ponder_error err = {0};
     if (!cli_parse(cli, &syntax, &argc, argv, &err) || !check_is_file(argv[1], "export", &err) ||
-        !ponder_kb_export(argv[1], print_line, stdout, cli->cancel, &err))
+        !ponder_kb_export(argv[1], cli_write_line, stdout, cli->cancel, &err))
         return ferror(stdout) ? EXIT_FAILED : cli_fail(cli, &err); /* main() reports the former */
     return EXIT_DONE;
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/cancel.h"
+#include "base/environment.h"
 #include "base/trace_rows.h"
 
 #define FRAME_MS 125
@@ -202,12 +203,11 @@ static void changed(void *data, const ponder_trace *trace, size_t step)
 
 live_tree *live_tree_new(const struct cli *cli, double timeout_seconds)
 {
-    const char *no_colour = g_getenv("NO_COLOR");
     live_tree *tree = g_new(live_tree, 1);
     *tree = (live_tree){
         .quiet = cli->quiet,
         .on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-        .colour = !no_colour || !*no_colour,
+        .colour = !environment_get("NO_COLOR"),
         .started = clock_seconds(),
         .timeout_seconds = timeout_seconds,
         .longest_seconds = timeout_seconds,

@@ -1,9 +1,10 @@
 /* The `ponder` command: picks a subcommand, and owns the signals and the exit status. */
-#include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
@@ -44,6 +45,18 @@ static void catch_signals(void)
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    /* A file past `ulimit -f` is then reported as a full disk is. */
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* A file that took the number of a closed stream would have messages written into it. */
+static void hold_standard_streams(void)
+{
+    int descriptor = 0;
+    while ((descriptor = open("/dev/null", O_RDONLY)) >= 0 && descriptor <= STDERR_FILENO)
+        continue;
+    if (descriptor >= 0)
+        close(descriptor);
 }
 
 static void print_help(FILE *stream)
@@ -80,6 +93,7 @@ int main(int argc, char **argv)
 {
     /* Only the character set follows the locale: numbers keep their decimal point. */
     setlocale(LC_CTYPE, "");
+    hold_standard_streams();
     interrupt = ponder_cancel_new();
     catch_signals();
 
@@ -87,10 +101,6 @@ int main(int argc, char **argv)
     int status = dispatch(&cli, argc, argv);
     cli_progress_end(&cli);
 
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        ponder_error err;
-        error_set(&err, PONDER_ERROR_STORE, "cannot write the result: %s", g_strerror(errno));
-        return cli_fail(&cli, &err);
-    }
-    return status;
+    ponder_error err;
+    return cli_flush(&err) ? status : cli_fail(&cli, &err);
 }

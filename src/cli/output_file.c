@@ -28,6 +28,9 @@ bool output_file_open(output_file *file, const char *path, const char *start, co
         return error_set(err, PONDER_ERROR_INPUT,
                          "%s exists and is not %s; remove it, or name another file", path, noun);
 
+    if (exists && access(path, W_OK) != 0)
+        return cannot_write(path, PONDER_ERROR_INPUT, err);
+
     /* A link keeps leading to its file, and a private file stays private. */
     file->path = exists ? realpath(path, NULL) : g_strdup(path);
     g_autofree char *temporary = file->path ? g_strconcat(file->path, ".XXXXXX", NULL) : NULL;

@@ -17,9 +17,8 @@ char *search_read_task(const struct cli *cli, const char *operand, const char *w
  * It changes nothing. `path` may be NULL. */
 bool search_check_trace_path(const char *path, ponder_error *err);
 
-/* Prints whichever form of the result was asked for, and releases both. */
-void search_print(const struct cli *cli, json_t *json, char *text);
-
-/* Once the result is printed: says what the search cost and why it ended, writes the trace if
- * `trace_path` is set, and returns the exit status. */
-int search_conclude(struct cli *cli, const ponder_trace *trace, const char *trace_path);
+/* Writes the trace if `trace_path` is set, prints whichever form of the result was asked for, and
+ * says what the search cost and why it ended. Takes over both forms, and returns the exit status.
+ */
+int search_conclude(struct cli *cli, const ponder_trace *trace, const char *trace_path,
+                    json_t *json, char *text);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/cancel.h"
+#include "base/environment.h"
 #include "cli/limit_flags.h"
 #include "cli/solve_flags.h"
 #include "cli/source_flags.h"
@@ -63,7 +64,7 @@ int command_serve(struct cli *cli, int argc, char **argv)
         return cli_fail(cli, &err);
 
     /* The address comes first, so that a bad one is not found only after a download. */
-    const char *key = g_strcmp0(g_getenv(KEY_VARIABLE), "") ? g_getenv(KEY_VARIABLE) : NULL;
+    const char *key = environment_get(KEY_VARIABLE);
     g_autofree char *url = NULL;
     int fd = guard_bind(host ? host : "127.0.0.1", port, key, &url, &err);
     if (fd < 0)

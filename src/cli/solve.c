@@ -43,7 +43,7 @@ int command_solve(struct cli *cli, int argc, char **argv)
     if (!result)
         return cli_fail(cli, &err);
 
-    search_print(cli, result_solve_json(result), result_solve_text(result));
-    int status = search_conclude(cli, result->trace, trace_path);
+    int status = search_conclude(cli, result->trace, trace_path, result_solve_json(result),
+                                 result_solve_text(result));
     return result->stop == PONDER_STOP_FAILED ? cli_fail(cli, &err) : status;
 }

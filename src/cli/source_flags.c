@@ -4,6 +4,10 @@
 
 #include "base/error.h"
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 GOptionGroup *source_flags_group(source_flags *flags)
 {
     *flags = (source_flags){0};

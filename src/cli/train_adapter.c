@@ -6,9 +6,8 @@
 
 static json_t *result_json(const ponder_train_result *r, const char *out)
 {
-    g_autofree char *folder = g_utf8_make_valid(out, -1);
     return json_pack(
-        "{ss sI sI sI sI sI sI so? so? so? sI sI sf}", "adapter", folder, "examples",
+        "{so sI sI sI sI sI sI so? so? so? sI sI sf}", "adapter", json_from_text(out), "examples",
         (json_int_t)r->examples, "dialogues", (json_int_t)r->dialogues, "validation_dialogues",
         (json_int_t)r->validation_dialogues, "too_long", (json_int_t)r->too_long, "steps",
         (json_int_t)r->steps, "resumed_steps", (json_int_t)r->resumed_steps, "loss",

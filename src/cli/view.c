@@ -1,12 +1,10 @@
 /* ponder view */
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/file_start.h"
 #include "cli/cli.h"
+#include "cli/output_file.h"
 #include "server/page.h"
 #include "server/page_trace.h"
 
@@ -19,23 +17,6 @@ static char *default_output(const char *trace_path)
     if (g_str_has_suffix(trace_path, ".json"))
         length -= strlen(".json");
     return g_strdup_printf("%.*s.html", (int)length, trace_path);
-}
-
-static bool write_page(const char *html, const char *path, ponder_error *err)
-{
-    struct stat info;
-    if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0 &&
-        !file_starts_with(path, PAGE_START))
-        return error_set(err, PONDER_ERROR_INPUT,
-                         "%s exists and is not a page of ponder's; remove it, or give --out "
-                         "another name",
-                         path);
-    FILE *file = fopen(path, "w");
-    bool written = file && fputs(html, file) >= 0;
-    if (file && fclose(file) == 0 && written)
-        return true;
-    return error_set(err, file ? PONDER_ERROR_STORE : PONDER_ERROR_INPUT,
-                     "cannot write the page to %s: %s", path, g_strerror(errno));
 }
 
 int command_view(struct cli *cli, int argc, char **argv)
@@ -72,7 +53,7 @@ int command_view(struct cli *cli, int argc, char **argv)
         fputs(html, stdout);
         return EXIT_DONE;
     }
-    if (!write_page(html, path, &err))
+    if (!output_file_write(path, PAGE_START, "a page of ponder's", html, &err))
         return cli_fail(cli, &err);
 
     g_autofree char *shown = g_utf8_make_valid(path, -1);

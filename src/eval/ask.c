@@ -1,5 +1,6 @@
 /* Scoring the methods that answer questions from a source. */
 #include "base/results.h"
+#include "base/trace.h"
 #include "eval/run.h"
 #include "jobs/evidence.h"
 #include "jobs/overlap.h"
@@ -26,12 +27,7 @@ static json_t *ask_one(const struct run *run, size_t method, const char *questio
     if (!found)
         return NULL;
 
-    json_t *sources = json_array();
-    for (size_t i = 0; i < found->n_sources; i++) {
-        const ponder_citation *source = &found->sources[i];
-        json_array_append_new(sources, json_pack("{ss ss ss}", "id", source->id, "title",
-                                                 source->title, "quote", source->quote));
-    }
+    json_t *sources = trace_sources_json(found->sources, found->n_sources);
     json_t *retrieved = json_array();
     for (size_t i = 0; i < found->n_retrieved; i++) {
         const ponder_retrieved *entry = &found->retrieved[i];

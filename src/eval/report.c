@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/usage.h"
 #include "jobs/evidence.h"
 #include "jobs/stats.h"
 
@@ -142,8 +143,7 @@ static json_t *method_json(const struct subset *all, size_t method)
     /* A failed item reports no cost, so the averages leave it out. */
     double n_done = (double)(all->rows->len - json_array_size(failures));
     const ponder_usage *usage = &tally->usage;
-    double tokens =
-        (double)(usage->prompt_tokens - usage->cached_tokens + usage->completion_tokens);
+    double tokens = (double)usage_uncached(usage);
 
     json_t *json =
         json_pack("{ss ss}", "method", all->run->methods[method].name, "label", tally->label);

@@ -17,10 +17,8 @@ static const struct metric SECONDS = {.name = "seconds_per_item", .title = "seco
 static size_t display_width(const char *text)
 {
     size_t width = 0;
-    for (const char *p = text; *p; p = g_utf8_next_char(p)) {
-        gunichar c = g_utf8_get_char(p);
-        width += g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
-    }
+    for (const char *p = text; *p; p = g_utf8_next_char(p))
+        width += text_char_columns(p);
     return width;
 }
 

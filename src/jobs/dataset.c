@@ -112,6 +112,10 @@ static bool check_question(const struct reading *reading, const struct question 
                     (reading->options->task == PONDER_EVAL_SEARCH && evidence_count(question) > 0);
     if (!has_gold)
         return fail_for_lack(reading, ANSWER, err);
+    if (MAX(json_array_size(question->titles), json_array_size(question->ids)) >
+        EVIDENCE_MAX_PASSAGES)
+        return records_fail(reading->reader, err, "a question may have at most %d gold passages",
+                            EVIDENCE_MAX_PASSAGES);
     if (reading->questions->len > DATASET_MAX_QUESTIONS)
         return records_fail(reading->reader, err, "a file may hold at most %d questions",
                             DATASET_MAX_QUESTIONS);

@@ -9,7 +9,8 @@
 
 static void add_once(json_t *list, const char *text)
 {
-    if (text && *text && !fields_has_text(list, text))
+    if (text && *text && json_array_size(list) <= EVIDENCE_MAX_PASSAGES &&
+        !fields_has_text(list, text))
         json_array_append_new(list, json_string(text));
 }
 

@@ -3,6 +3,9 @@
 
 #include "jobs/dataset.h"
 
+/* The most gold passages of one question. Reading stops just past it. */
+#define EVIDENCE_MAX_PASSAGES 10000
+
 /* The paragraphs that question files carry, each kept once. */
 struct pool {
     json_t *paragraphs; /* an array of {id, title, text}, or NULL to keep none */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
@@ -123,8 +124,9 @@ static bool resume(struct runner *runner, const char *path, ponder_error *err)
 /* The name covers the whole job, so only the very same job finds the file again. */
 static char *resume_path(const struct job *job, ponder_error *err)
 {
-    if (g_mkdir_with_parents(job->resume_folder, 0700) != 0) {
-        error_set(err, PONDER_ERROR_STORE, "cannot make %s: %s; name a file for the results",
+    if (g_mkdir_with_parents(job->resume_folder, 0700) != 0 ||
+        g_access(job->resume_folder, W_OK) != 0) {
+        error_set(err, PONDER_ERROR_STORE, "cannot write in %s: %s; name a file for the results",
                   job->resume_folder, g_strerror(errno));
         return NULL;
     }

@@ -15,6 +15,13 @@ struct entry {
     json_t *details;    /* an object with what else is known of a pair, or NULL */
 };
 
+/* `kept` has the origins that were just read. A file that is hidden or excluded, but is still
+ * there, was once added by name and stays. */
+static inline bool origin_is_gone(const char *origin, GHashTable *kept)
+{
+    return !g_hash_table_contains(kept, origin) && !g_file_test(origin, G_FILE_TEST_IS_REGULAR);
+}
+
 struct sink;
 
 /* An origin is the absolute path of an input file. For each one the calls are `begin`, `put` for
@@ -26,8 +33,8 @@ struct sink_methods {
                   ponder_error *err);
     bool (*put)(struct sink *sink, const struct entry *entry, ponder_error *err);
     bool (*end)(struct sink *sink, ponder_error *err);
-    /* Removes the origins that start with `folder` (which ends with '/') and are not keys of
-     * `kept`, and adds their number to `*removed`. */
+    /* Removes the origins that start with `folder` (which ends with '/') and that origin_is_gone(),
+     * and adds their number to `*removed`. */
     bool (*prune)(struct sink *sink, const char *folder, GHashTable *kept, uint64_t *removed,
                   ponder_error *err);
     bool (*commit)(struct sink *sink, ponder_error *err);

@@ -5,8 +5,12 @@
 
 #include "knowledge/outline.h"
 
+/* libxml2 looks through all the open elements for each end tag that closes none. */
+#define MAX_DEPTH 10000
+
 struct page {
     outline *out;
+    htmlParserCtxtPtr parser;
     GString *block; /* the paragraph, row, heading or title being read */
     size_t depth;
     size_t hidden_from; /* the depth of the element that is being left out, or 0 */
@@ -87,7 +91,12 @@ static void break_at(struct page *page, const xmlChar *name)
 static void start_element(void *data, const xmlChar *name, const xmlChar **attributes)
 {
     struct page *page = data;
-    page->depth++;
+    if (++page->depth > MAX_DEPTH) {
+        outline_refuse(page->out, "has elements nested more than " G_STRINGIFY(
+                                      MAX_DEPTH) " deep; add it as plain text");
+        xmlStopParser(page->parser);
+        return;
+    }
     if (!page->hidden_from && is_furniture(page, name, attributes))
         page->hidden_from = page->depth;
     if (page->hidden_from)
@@ -150,7 +159,7 @@ void html_read(const char *html, size_t length, outline *out)
     if (!parser)
         return;
     g_autoptr(GString) block = g_string_new(NULL);
-    struct page page = {.out = out, .block = block};
+    struct page page = {.out = out, .parser = parser, .block = block};
     *parser->sax = (htmlSAXHandler){.startElement = start_element,
                                     .endElement = end_element,
                                     .characters = add_characters,

@@ -5,13 +5,18 @@
 #include <glib/gstdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/progress.h"
+#include "base/temporary.h"
 #include "base/text.h"
 
 #define NOTE_MAX_BYTES 500
+/* What has no lasting name is copied to be read. A device is a terminal, or else a slip. */
+#define PIPE_MAX_BYTES ((uint64_t)32 << 30)
+#define DEVICE_MAX_BYTES ((uint64_t)16 << 20)
 
 bool ingest_put(struct ingest *self, struct entry entry, ponder_error *err)
 {
@@ -166,24 +171,38 @@ static bool store_file(struct ingest *self, const struct file *file, ponder_erro
     return unchanged || (read_members(self, file, err) && sink->methods->end(sink, err));
 }
 
+struct copy {
+    FILE *file;
+    const char *name; /* of what it copies */
+    uint64_t bytes, max_bytes;
+};
+
 struct digesting {
     GChecksum *sum;
-    FILE *copy; /* or NULL */
+    struct copy *copy; /* or NULL */
 };
+
+static bool copy_block(struct copy *copy, const void *block, size_t length, ponder_error *err)
+{
+    copy->bytes += length;
+    if (copy->bytes <= copy->max_bytes)
+        return temporary_write(copy->file, block, length, err);
+    g_autofree char *limit = g_format_size_full(copy->max_bytes, G_FORMAT_SIZE_IEC_UNITS);
+    return error_set(err, PONDER_ERROR_INPUT,
+                     "%s is over the limit of %s; save it as a file, and add that", copy->name,
+                     limit);
+}
 
 static bool digest_block(void *data, const void *block, size_t length, ponder_error *err)
 {
     struct digesting *digesting = data;
     g_checksum_update(digesting->sum, block, (gssize)length);
-    if (digesting->copy &&
-        (fwrite(block, 1, length, digesting->copy) != length || fflush(digesting->copy) != 0))
-        return error_set(err, PONDER_ERROR_STORE, "cannot keep a copy of the input in %s: %s",
-                         g_get_tmp_dir(), g_strerror(errno));
-    return true;
+    return !digesting->copy || copy_block(digesting->copy, block, length, err);
 }
 
 /* A hash of the file's bytes and of the options that change how they are read. */
-static char *digest_of(const struct ingest *self, const char *path, FILE *copy, ponder_error *err)
+static char *digest_of(const struct ingest *self, const char *path, struct copy *copy,
+                       ponder_error *err)
 {
     const ponder_kb_add_options *options = self->options;
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
@@ -211,18 +230,23 @@ static bool add_file(struct ingest *self, const char *path, bool shows_progress,
 /* A pipe has no lasting name, so it is known by its content: one never replaces another. */
 static bool add_pipe(struct ingest *self, const char *path, ponder_error *err)
 {
-    FILE *copy = tmpfile();
-    if (!copy)
-        return error_set(err, PONDER_ERROR_STORE, "cannot make a temporary file: %s",
-                         g_strerror(errno));
-    g_autofree char *digest = digest_of(self, path, copy, err);
-    g_autofree char *origin = g_strdup_printf("stdin:%.12s", digest ? digest : "");
-    g_autofree char *copy_path = g_strdup_printf("/dev/fd/%d", fileno(copy));
-    rewind(copy);
-    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
-    bool ok = digest && store_file(self, &(struct file){copy_path, name, origin, NULL, true}, err);
-    fclose(copy);
-    return ok;
+    g_autoptr(FILE) file = temporary_open(err);
+    if (!file)
+        return false;
+    bool is_stdin = strcmp(path, "-") == 0;
+    struct stat status;
+    bool is_device = (is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
+                     S_ISCHR(status.st_mode);
+    struct copy copy = {file, is_stdin ? "standard input" : path, 0,
+                        is_device ? DEVICE_MAX_BYTES : PIPE_MAX_BYTES};
+    g_autofree char *digest = digest_of(self, path, &copy, err);
+    if (!digest)
+        return false;
+
+    g_autofree char *origin = g_strdup_printf("stdin:%.12s", digest);
+    g_autofree char *copy_path = g_strdup_printf("/dev/fd/%d", fileno(file));
+    rewind(file);
+    return store_file(self, &(struct file){copy_path, copy.name, origin, NULL, true}, err);
 }
 
 /* ---- Folders ---- */

@@ -45,6 +45,7 @@ typedef bool (*document_reader)(input *in, outline *out, const ponder_cancel *ca
 document_reader document_reader_for(const char *extension);
 
 bool docx_read(input *in, outline *out, const ponder_cancel *cancel, ponder_error *err);
+bool pdf_read(input *in, outline *out, const ponder_cancel *cancel, ponder_error *err);
 
 /* The most bytes of a document that must be held in memory to be read. */
 #define DOCUMENT_MAX_BYTES ((size_t)256 << 20)

@@ -64,6 +64,8 @@ static void append_without_links(GString *out, const char *sentence)
     for (const char *tag; (tag = strchr(sentence, '<'));) {
         bool is_link = g_str_has_prefix(tag, "<a href=") || g_str_has_prefix(tag, "</a>");
         const char *end = is_link ? strchr(tag, '>') : NULL;
+        if (is_link && !end)
+            break;
         g_string_append_len(out, sentence, tag - sentence + !end);
         sentence = (end ? end : tag) + 1;
     }

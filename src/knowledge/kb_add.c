@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/http_url.h"
 #include "knowledge/curated.h"
 #include "knowledge/ingest.h"
 #include "knowledge/kb.h"
@@ -17,11 +18,6 @@ static void sink_close(sink *self)
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sink, sink_close)
-
-static bool is_url(const char *target)
-{
-    return g_str_has_prefix(target, "http://") || g_str_has_prefix(target, "https://");
-}
 
 bool ponder_kb_add(const char *target, const char *const *inputs,
                    const ponder_kb_add_options *options, ponder_kb_changes *changes,
@@ -37,13 +33,14 @@ bool ponder_kb_add(const char *target, const char *const *inputs,
                              g_strerror(errno));
     if (options->embed > PONDER_EMBED_ALL)
         return error_set(err, PONDER_ERROR_INPUT, "`embed` is not one of its values");
-    if (is_url(target) && (options->embed > PONDER_EMBED_NONE || options->encoder.name))
+    if (http_url_is_meant(target) && (options->embed > PONDER_EMBED_NONE || options->encoder.name))
         return error_set(err, PONDER_ERROR_INPUT,
                          "an OpenSearch index holds no vectors; leave out --embed and --encoder");
 
-    g_autoptr(sink) out = is_url(target) ? opensearch_sink_open(target, options->cancel, err)
-                                         : kb_sink_open(target, options, encoder_open, err);
-    g_autofree char *own_path = is_url(target) ? NULL : ingest_origin(target);
+    g_autoptr(sink) out = http_url_is_meant(target)
+                              ? opensearch_sink_open(target, options->cancel, err)
+                              : kb_sink_open(target, options, encoder_open, err);
+    g_autofree char *own_path = http_url_is_meant(target) ? NULL : ingest_origin(target);
     return out && ingest_all(out, inputs, own_path, options, changes, err);
 }
 
@@ -56,7 +53,8 @@ bool ponder_kb_remove(const char *target, const char *source, uint64_t *files_re
     bool is_no_path = g_str_has_prefix(source, "stdin:") ||
                       (strcmp(source, CURATED_ORIGIN) == 0 && access(source, F_OK) != 0);
     g_autofree char *origin = is_no_path ? g_strdup(source) : ingest_origin(source);
-    if (!(is_url(target) ? opensearch_remove : kb_remove)(target, origin, &removed, cancel, err))
+    if (!(http_url_is_meant(target) ? opensearch_remove : kb_remove)(target, origin, &removed,
+                                                                     cancel, err))
         return false;
     if (files_removed)
         *files_removed = removed;

@@ -110,7 +110,6 @@ static bool writer_end(struct sink *sink, ponder_error *err)
     return indexer_wait(((writer *)sink)->index, err);
 }
 
-/* A file that is hidden or excluded, but is still there, was once added by name and stays. */
 static bool writer_prune(struct sink *sink, const char *folder, GHashTable *kept, uint64_t *removed,
                          ponder_error *err)
 {
@@ -120,11 +119,9 @@ static bool writer_prune(struct sink *sink, const char *folder, GHashTable *kept
                                    "SELECT origin, ifnull(via, path) FROM origins "
                                    "WHERE instr(ifnull(via, path), ?) = 1",
                                    "s", folder);
-    while (db_row(self->base, query)) {
-        const char *path = db_text(query, 1);
-        if (!g_hash_table_contains(kept, path) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    while (db_row(self->base, query))
+        if (origin_is_gone(db_text(query, 1), kept))
             g_array_append_vals(gone, &(int64_t){sqlite3_column_int64(query, 0)}, 1);
-    }
     *removed += gone->len;
     return remove_origins(self, gone, err);
 }

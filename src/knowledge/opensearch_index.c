@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/environment.h"
 #include "base/error.h"
 
 #define RETRIES 3
@@ -47,12 +48,6 @@ static char *with_credentials(const char *url, const char *user, const char *pas
                            host);
 }
 
-static const char *read_variable(const char *name)
-{
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 bool opensearch_index_init(opensearch_index *index, const char *url, ponder_error *err)
 {
     *index = (opensearch_index){0};
@@ -68,8 +63,8 @@ bool opensearch_index_init(opensearch_index *index, const char *url, ponder_erro
                          "OpenSearch's URL must end with the name of an index, as "
                          "http://localhost:9200/notes does");
 
-    const char *user = read_variable("PONDER_OPENSEARCH_USER");
-    const char *password = read_variable("PONDER_OPENSEARCH_PASSWORD");
+    const char *user = environment_get("PONDER_OPENSEARCH_USER");
+    const char *password = environment_get("PONDER_OPENSEARCH_PASSWORD");
     if (!user != !password)
         return error_set(err, PONDER_ERROR_INPUT,
                          "set both PONDER_OPENSEARCH_USER and PONDER_OPENSEARCH_PASSWORD, or "

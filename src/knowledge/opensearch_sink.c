@@ -199,8 +199,8 @@ static bool end(struct sink *sink, ponder_error *err)
     return cancel_check(((struct writer *)sink)->cancel, err);
 }
 
-/* Marks for the commit to delete the origins that match `filter`, which it takes over, and are not
- * in `kept`, which may be NULL. */
+/* Marks for the commit to delete the origins that match `filter`, which it takes over, and, unless
+ * `kept` is NULL, are gone. */
 static bool drop_origins(struct writer *self, json_t *filter, GHashTable *kept, uint64_t *removed,
                          ponder_error *err)
 {
@@ -217,7 +217,7 @@ static bool drop_origins(struct writer *self, json_t *filter, GHashTable *kept, 
                 continue;
             g_free(last);
             last = g_strdup(origin);
-            if (kept && g_hash_table_contains(kept, origin))
+            if (kept && !origin_is_gone(origin, kept))
                 continue;
             g_ptr_array_add(self->replaced, g_strdup(origin));
             ++*removed;

@@ -164,6 +164,12 @@ void outline_heading(outline *self, int level, const char *heading)
     }
 }
 
+void outline_refuse(outline *self, const char *reason)
+{
+    if (!outline_failed(self))
+        error_set(&self->failure, PONDER_ERROR_INPUT, "\"%s\" %s", self->title, reason);
+}
+
 bool outline_failed(const outline *self)
 {
     return self->failure.status != PONDER_OK;

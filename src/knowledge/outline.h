@@ -28,17 +28,20 @@ void outline_heading(outline *self, int level, const char *heading);
 /* Appends whole UTF-8 characters. An empty line separates paragraphs. */
 void outline_text(outline *self, const char *text, size_t length);
 
-/* Whether the handler has failed, after which the calls above do nothing. */
+/* Fails the document, for a `reason` that follows its title in the message. */
+void outline_refuse(outline *self, const char *reason);
+
+/* Whether it or the handler has failed, after which the calls above do nothing. */
 bool outline_failed(const outline *self);
 
-/* Hands over the last passage. Fails with the handler's error if that ever failed. */
+/* Hands over the last passage. Fails with the first error, if there was one. */
 bool outline_finish(outline *self, ponder_error *err);
 
 void outline_free(outline *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(outline, outline_free)
 
-/* ---- Formats in memory, as valid UTF-8. Any text reads as something. ---- */
+/* ---- Formats in memory, as valid UTF-8. Broken markup is no error. ---- */
 
 /* Leaves out scripts, styles and navigation. */
 void html_read(const char *html, size_t length, outline *out);

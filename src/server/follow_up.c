@@ -57,7 +57,7 @@ static void turn_clear(void *data)
 static char *answer_in(const char *reply)
 {
     g_autoptr(GRegex) line = g_regex_new(
-        "^Answer: (.*?)(?: \\((?:partial|\\d+ of \\d+ solutions)\\))?$(?!(?s:.)*?^Answer: )",
+        "^Answer: (.*?)(?: \\((?:partial|\\d+ of \\d+ solutions[^)]*)\\))?$(?!(?s:.)*?^Answer: )",
         G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *found =

@@ -290,10 +290,10 @@ static json_t *answer_request(struct session *session, json_t *message, json_t *
 /* Returns the answer, or NULL if there is none for now. */
 static json_t *answer_line(struct session *session, const GString *line)
 {
-    if (line->len > MAX_LINE_BYTES)
-        return error_of(NULL, RPC_BAD_REQUEST, TOO_LONG, NULL);
-    if (strspn(line->str, " \t\r") == line->len)
+    if (line->len > MAX_LINE_BYTES || strspn(line->str, " \t\r") == line->len)
         return NULL;
+    if (json_has_more_values(line->str, line->len, MAX_REQUEST_BYTES))
+        return error_of(NULL, RPC_BAD_REQUEST, TOO_LONG, NULL);
     g_autoptr(json_t) message =
         json_loadb(line->str, line->len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     if (!message)
@@ -318,7 +318,7 @@ static json_t *answer_line(struct session *session, const GString *line)
     return NULL;
 }
 
-/* Of a line that is too long, only enough is kept to show that. */
+/* A line that is too long is refused at once, as it may never end, and its rest is dropped. */
 static void take_bytes(struct session *session, GString *line, const char *bytes, size_t n)
 {
     for (const char *p = bytes; p < bytes + n; p++) {
@@ -326,7 +326,8 @@ static void take_bytes(struct session *session, GString *line, const char *bytes
             send_message(session, answer_line(session, line));
             g_string_truncate(line, 0);
         } else if (line->len <= MAX_LINE_BYTES) {
-            g_string_append_c(line, *p);
+            if (g_string_append_c(line, *p)->len > MAX_LINE_BYTES)
+                send_message(session, error_of(NULL, RPC_BAD_REQUEST, TOO_LONG, NULL));
         }
     }
 }

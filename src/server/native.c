@@ -63,14 +63,14 @@ const struct dialect NATIVE = {
 
 json_t *native_info(const struct service *service)
 {
-    g_autofree char *model = g_utf8_make_valid(ponder_model_name(service->model), -1);
+
     json_t *limits = json_pack("{si si si si si si sI si}", "body_bytes", MAX_REQUEST_BYTES,
                                "samples", MAX_SAMPLES, "rollouts", MAX_ROLLOUTS, "max_steps",
                                MAX_STEPS, "max_tokens", MAX_REPLY_TOKENS, "k", MAX_HITS, "budget",
                                (json_int_t)service->limits.budget_tokens, "timeout",
                                service->limits.timeout_seconds);
-    return json_pack("{ss ss s{so so} sb so}", "version", ponder_version(), "model", model,
-                     "methods", "solve", order_methods(ORDER_SOLVE), "ask",
-                     order_methods(ORDER_ASK), "has_source", service->source != NULL, "limits",
-                     limits);
+    return json_pack("{ss so s{so so} sb so}", "version", ponder_version(), "model",
+                     json_from_text(ponder_model_name(service->model)), "methods", "solve",
+                     order_methods(ORDER_SOLVE), "ask", order_methods(ORDER_ASK), "has_source",
+                     service->source != NULL, "limits", limits);
 }

@@ -209,9 +209,8 @@ bool openai_read(struct exchange *exchange, const json_t *format)
 
 static void list_model(json_t *list, const char *name)
 {
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
-    json_array_append_new(list, json_pack("{ss ss si ss}", "id", valid, "object", "model",
-                                          "created", 0, "owned_by", "ponder"));
+    json_array_append_new(list, json_pack("{so ss si ss}", "id", json_from_text(name), "object",
+                                          "model", "created", 0, "owned_by", "ponder"));
 }
 
 json_t *openai_models(const struct service *service, enum order_kind kind)

@@ -210,6 +210,32 @@ static void a_newer_index_is_not_written(void **state)
     assert_int_equal(script.n_updates + script.n_bulks + script.n_deletes, 0);
 }
 
+static uint64_t removed_by_pruning(const char *folder, const char *origin)
+{
+    g_autofree char *hits =
+        g_strdup_printf("{'hits': {'hits': [{'_source': {'origin': '%s'}}]}}", origin);
+    struct script script = {"/_search", 1, 200, .fault = hits};
+    g_autoptr(mock_http) mock = mock_http_start(play, &script);
+    g_autofree char *url = mock_http_url(mock, "/notes");
+    ponder_error err;
+    struct sink *sink = opensearch_sink_open(url, NULL, &err);
+    assert_ok(sink, &err);
+    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    uint64_t removed = 0;
+    assert_ok(sink->methods->prune(sink, folder, kept, &removed, &err), &err);
+    sink->methods->close(sink);
+    return removed;
+}
+
+static void a_file_that_is_excluded_from_its_folder_but_still_there_stays(void **state)
+{
+    g_autofree char *folder = g_strconcat(*state, "/", NULL);
+    g_autofree char *odd = scratch_write(state, "odd.csv", "");
+    g_autofree char *gone = scratch_path(state, "gone.csv");
+    assert_int_equal(removed_by_pruning(folder, odd), 0);
+    assert_int_equal(removed_by_pruning(folder, gone), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_rejected_entry_fails_the_add_and_is_never_committed),
         cmocka_unit_test(a_commit_cut_short_says_so_and_deletes_no_more),
         cmocka_unit_test(a_newer_index_is_not_written),
+        scratch_test(a_file_that_is_excluded_from_its_folder_but_still_there_stays),
     };
     return cmocka_run_group_tests(tests, forget_credentials, NULL);
 }

@@ -143,6 +143,19 @@ static void a_follow_up_problem_carries_the_earlier_one_word_for_word(void **sta
     assert_contains(prompt, "Double it.");
 }
 
+static void a_follow_up_is_not_shown_the_confidence_of_a_tree(void **state)
+{
+    (void)state;
+    g_auto(served) it = serve(scripted_model("The answer is 8."));
+    const char *body =
+        "{'model':'ponder-solve','method':'single','messages':["
+        "{'role':'user','content':'What is 2+2?'},"
+        "{'role':'assistant','content':'Answer: 4 (2 of 3 solutions; confidence 90%)'},"
+        "{'role':'user','content':'Double it.'}]}";
+    json_decref(served_call(&it, CHAT, body, 200));
+    assert_contains(scripted_call(it.service.model, 0)->prompt, "That came to 4.\n");
+}
+
 #define FOLLOW_UP(question)                                                                        \
     "{" TO("ponder-ask",                                                                           \
            USER("Who wrote Moonfall?") "," REPLY("Answer: Ada Venn\\nIt says so.") "," USER(       \
@@ -313,6 +326,7 @@ static void a_failure_has_a_status_until_the_stream_begins(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_follow_up_is_not_shown_the_confidence_of_a_tree),
         cmocka_unit_test(the_plain_model_gets_the_conversation_as_it_was_sent),
         cmocka_unit_test(a_stream_has_the_role_the_text_the_ending_and_the_usage),
         cmocka_unit_test(a_search_shows_its_progress_before_its_answer),

@@ -58,7 +58,7 @@ static void bad_input_gets_one_line_and_status_2(void **state)
         {"solve", "1+1", "--samples", "0", "--samples must be"},
         {"solve", "1+1", "--timeout", "nan", "--timeout must be"},
         {"ask", "Why?", "--max-steps", "0", "--max-steps must be"},
-        {"solve", "1+1", "--trace", missing, "cannot write the trace"},
+        {"solve", "1+1", "--trace", missing, "no/trace.json: No such file"},
         {"ask", "Why?", "--trace", notes, "is not a trace"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

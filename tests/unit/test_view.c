@@ -201,7 +201,7 @@ static void other_files_are_not_overwritten(void **state)
 
     g_autofree char *nowhere = scratch_path(state, "missing/page.html");
     g_auto(command_result) lost = run_ponder("view", SOLVE_TRACE, "--out", nowhere);
-    assert_refused(&lost, 2, "cannot write the page");
+    assert_refused(&lost, 2, "missing/page.html: No such file");
 }
 
 int main(void)
