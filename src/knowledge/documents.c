@@ -1,5 +1,4 @@
 /* The kinds of document that are read, by their extension. */
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/cancel.h"
