@@ -2,10 +2,12 @@
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 600
 MAKEFLAGS += --no-print-directory
 CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: all install deb demo tests test test-sanitized test-services test-kernels test-install clean
+.PHONY: all install deb demo tests test test-sanitized test-services test-kernels \
+	test-install fuzz clean
 
 all:
 	@scripts/packages.sh build
@@ -37,6 +39,10 @@ test-sanitized:
 	@$(MAKE) tests BUILD=$(BUILD)/sanitized \
 		CMAKE_FLAGS="-DPONDER_SANITIZE=address,undefined $(CMAKE_FLAGS)"
 	ctest --test-dir $(BUILD)/sanitized --output-on-failure --no-tests=error -L unit -j $(JOBS)
+
+# Each fuzz target in turn, for FUZZ_SECONDS.
+fuzz:
+	@BUILD=$(BUILD) JOBS=$(JOBS) scripts/fuzz.sh $(FUZZ_SECONDS)
 
 # Real servers and clients. Their scripts install them, some from conda-forge with micromamba.
 test-services: tests

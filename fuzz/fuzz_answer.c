@@ -1,10 +1,5 @@
 /* The input is a gold answer, a tab, and a text. */
-#include <glib.h>
-#include <string.h>
-
-#include "ponder.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "fuzz.h"
 
 static void check_steps(const char *text)
 {

@@ -1,11 +1,8 @@
 /* A question, a line feed, and an answer: the rules of curating take any text. */
-#include <stdlib.h>
-#include <string.h>
+#include "fuzz.h"
 
 #include "curate/claim.h"
 #include "curate/gist.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -20,7 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_auto(context) question = context_new(known, asked, gist);
     g_autoptr(claim) a = claim_new(&question, text + strlen(asked));
     g_autoptr(claim) b = claim_new(&question, text);
-    if (claims_compare(&question, a, b) != claims_compare(&question, b, a))
-        abort();
+    g_assert_true(claims_compare(&question, a, b) == claims_compare(&question, b, a));
     return 0;
 }

@@ -1,16 +1,17 @@
 /* The input is a path, a line end and a body. The body is also read as headers, and as the input of
  * the MCP server. */
+#include "fuzz.h"
+
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "server/guard.h"
 #include "server/mcp.h"
 #include "server/routes.h"
 #include "support/served.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+/* Small, so that no input is slow: one may ask for thousands of rollouts. */
+#define LIMITS                                                                                     \
+    ((struct limits){.parallel = 2, .queue = 2, .budget_tokens = 600, .timeout_seconds = 60})
 
 /* Whatever the request, the client must get an answer that can be written as JSON. */
 static void post(const struct route *route, const struct view *view, const char *body, size_t size)
@@ -35,26 +36,20 @@ static ponder_model *open_model(void *steady, const ponder_cancel *cancel, ponde
 
 static void feed_mcp(struct steady *steady, const char *bytes, size_t size)
 {
-    FILE *input = tmpfile();
-    g_assert_true(pwrite(fileno(input), bytes, size, 0) == (ssize_t)size);
-    int output = open("/dev/null", O_WRONLY);
-    mcp_serve(&(struct mcp_options){{.limits = LIMITS_DEFAULT}, open_model, steady}, fileno(input),
-              output, NULL);
+    g_autofree char *path = fuzz_write("input", bytes, size);
+    int input = open(path, O_RDONLY), output = open("/dev/null", O_WRONLY);
+    mcp_serve(&(struct mcp_options){{.limits = LIMITS}, open_model, steady}, input, output, NULL);
     close(output);
-    fclose(input);
+    close(input);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const char *start = (const char *)data, *line_end = size ? memchr(start, '\n', size) : NULL;
-    if (!line_end)
-        return 0;
-    g_autofree char *path = g_strndup(start, line_end - start);
-    const char *body = line_end + 1;
-    size -= body - start;
+    g_autofree char *path = fuzz_take_line(&data, &size);
+    const char *body = (const char *)data;
 
     struct steady steady = {0};
-    struct service service = {steady_model(&steady), .limits = LIMITS_DEFAULT};
+    struct service service = {steady_model(&steady), .limits = LIMITS};
     struct gate gate;
     gate_init(&gate, &service.limits);
     struct view view = {.service = &service, .gate = &gate};

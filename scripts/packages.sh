@@ -12,6 +12,7 @@ packages_of() {
             libmicrohttpd-dev libjs-katex fonts-katex
         ;;
     test) echo libcmocka-dev poppler-utils ;;
+    fuzz) echo clang libclang-rt-dev llvm perl-base ;;
     cross) echo gcc libc6-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
     deb) echo dpkg-dev file ;;
     install) echo git groff-base zsh fish ;;

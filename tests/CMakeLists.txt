@@ -35,8 +35,8 @@ endforeach()
 add_executable(check_kernel cross/check_kernel.c)
 target_link_libraries(check_kernel PRIVATE test_support)
 
-# Fuzz targets always compile, so that they cannot rot. They link only under libFuzzer:
-# configure with clang and -DPONDER_SANITIZE=fuzzer-no-link,address,undefined.
+# Fuzz targets always compile, so that they cannot rot. They link only under libFuzzer,
+# which scripts/fuzz.sh configures.
 file(GLOB fuzzers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fuzz/*.c)
 foreach(source ${fuzzers})
     get_filename_component(name ${source} NAME_WE)
@@ -48,3 +48,4 @@ foreach(source ${fuzzers})
     endif()
     target_link_libraries(${name} PRIVATE test_support)
 endforeach()
+target_link_options(fuzz_protocol PRIVATE LINKER:--wrap=http_send)
