@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 600
 MAKEFLAGS += --no-print-directory
 CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: all install deb demo tests test test-sanitized test-services test-kernels \
+.PHONY: all install deb demo tests test test-sanitized test-threads test-services test-kernels \
 	test-install fuzz clean
 
 all:
@@ -39,6 +39,11 @@ test-sanitized:
 	@$(MAKE) tests BUILD=$(BUILD)/sanitized \
 		CMAKE_FLAGS="-DPONDER_SANITIZE=address,undefined $(CMAKE_FLAGS)"
 	ctest --test-dir $(BUILD)/sanitized --output-on-failure --no-tests=error -L unit -j $(JOBS)
+
+# The tests in which threads share most, under ThreadSanitizer.
+test-threads:
+	@scripts/packages.sh build test
+	@tests/threads/run.sh $(BUILD)/threads $(JOBS) $(CMAKE_FLAGS)
 
 # Each fuzz target in turn, for FUZZ_SECONDS.
 fuzz:
