@@ -96,6 +96,26 @@ static void text_never_becomes_a_control_token(void **state)
     }
 }
 
+static void escapes_in_a_chat_template_give_valid_text(void **state)
+{
+    g_autofree char *folder = tiny_model_make(state, "qwen2");
+    g_free(scratch_write(state, "qwen2/chat_template.jinja",
+                         "<|im_start|><|im_end|> \"Cutting Knowledge Date: \\377\\\" "
+                         "set date_string = \"now\""));
+    GLogLevelFlags usual = g_log_set_always_fatal(G_LOG_LEVEL_WARNING);
+    g_autoptr(ponder_model) model = tiny_model_open(folder, NULL);
+    g_log_set_always_fatal(usual);
+
+    g_autoptr(GArray) tokens = tokens_new();
+    chat_encode(local_of(model)->chat, &(struct message){ROLE_USER, "Hi"}, 1, 0, tokens);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < tokens->len; i++) {
+        const char *piece = tokenizer_text(local_of(model)->tokenizer, tokens_data(tokens)[i]);
+        g_string_append(text, piece ? piece : "");
+    }
+    assert_contains(text->str, "Date: \uFFFDToday Date: now");
+}
+
 static void every_float_type_and_shards_give_the_same_model(void **state)
 {
     g_autofree char *folder = tiny_model_make(state, "qwen2");
@@ -268,6 +288,7 @@ int main(void)
         scratch_test(logits_differ_without_the_rope_scaling),
         scratch_test(tokens_and_dialogues_match_transformers),
         scratch_test(text_never_becomes_a_control_token),
+        scratch_test(escapes_in_a_chat_template_give_valid_text),
         scratch_test(every_float_type_and_shards_give_the_same_model),
         scratch_test(what_is_not_implemented_is_refused_by_name),
         scratch_test(damaged_files_are_named),

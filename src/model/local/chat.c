@@ -42,7 +42,12 @@ static char *find(const char *template, const char *pattern)
     if (!g_regex_match(regex, template, 0, &match))
         return NULL;
     g_autofree char *found = g_match_info_fetch(match, 1);
-    return g_strcompress(found);
+    /* GLib would print a warning of a backslash at the end, and an octal escape may be any byte. */
+    size_t length = strlen(found);
+    while (length > 0 && found[length - 1] == '\\')
+        found[--length] = '\0';
+    g_autofree char *bytes = g_strcompress(found);
+    return g_utf8_make_valid(bytes, -1);
 }
 
 static char *read_template(const char *folder, const json_t *settings, ponder_error *err)
