@@ -150,6 +150,9 @@ bool config_read(struct config *config, const char *folder, ponder_error *err)
         !read_rope(config, json, err))
         return false;
     config->norm_epsilon = (float)number_or(json, "rms_norm_eps", 1e-6);
+    if (!(config->norm_epsilon > 0 && config->norm_epsilon < 1))
+        return error_set(err, PONDER_ERROR_MODEL,
+                         "config.json: rms_norm_eps must be between 0 and 1");
     config->tied = json_is_true(json_object_get(json, "tie_word_embeddings"));
     add_end_tokens(config, json);
 

@@ -181,6 +181,8 @@ static void damaged_files_are_named(void **state)
     assert_model_refused(folder, "gate_proj.weight is 200 x 128");
     tiny_model_edit(folder, "config.json", "vocab_size", "300");
     assert_model_refused(folder, "vocab_size");
+    tiny_model_edit(folder, "config.json", "rms_norm_eps", "-1");
+    assert_model_refused(folder, "rms_norm_eps");
     tiny_model_write("llama3", folder, "BF16");
     tiny_model_edit(folder, "tokenizer.json", "model/vocab/a", "403");
     assert_model_refused(folder, "two tokens have the id 403");
