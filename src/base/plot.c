@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "ponder.h"
 
+/* An axis ends here, whatever a damaged file asks for. */
+#define MOST_PARTS 1e15
+
 enum { WIDTH = 760, HEIGHT = 460, LEFT = 70, RIGHT = 560, TOP = 70, BOTTOM = 400 };
 enum { MARK_RADIUS = 9, LEGEND_X = RIGHT + 36, LEGEND_STEP = 22 };
 
@@ -13,9 +16,9 @@ static const char *const COLOURS[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7"
 
 struct plot_axis plot_axis(double most, long parts, const char *suffix)
 {
-    most *= (double)parts;
+    most = fmin(most * (double)parts, MOST_PARTS);
     long step = 1;
-    for (int i = 0; (double)step * 5 < most && step < G_MAXLONG / 50; i++)
+    for (int i = 0; (double)step * 5 < most; i++)
         step = i % 3 == 1 ? step / 2 * 5 : step * 2;
     return (struct plot_axis){step, MAX(1, lround(ceil(most / (double)step))), parts, suffix};
 }

@@ -2,6 +2,7 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/plot.h"
 #include "base/text.h"
 
 static void printable_text_loses_escapes_and_bad_bytes(void **state)
@@ -43,6 +44,14 @@ static void child_fires_with_its_parent_or_its_deadline(void **state)
     assert_int_equal(cancel_state(patient), CANCEL_REQUESTED);
 }
 
+static void an_axis_has_few_ticks_however_far_it_reaches(void **state)
+{
+    (void)state;
+    const double ends[] = {0, 7, 1e9, 1e30, G_MAXDOUBLE};
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
+        assert_in_range(plot_axis(ends[i], 1000, "").steps, 1, 5);
+}
+
 static void unknown_command_is_bad_usage(void **state)
 {
     (void)state;
@@ -57,6 +66,7 @@ int main(void)
         cmocka_unit_test(one_line_is_cut_between_characters),
         cmocka_unit_test(error_is_one_line_with_its_prefix),
         cmocka_unit_test(child_fires_with_its_parent_or_its_deadline),
+        cmocka_unit_test(an_axis_has_few_ticks_however_far_it_reaches),
         cmocka_unit_test(unknown_command_is_bad_usage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
