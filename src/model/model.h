@@ -48,7 +48,8 @@ struct request {
     uint64_t affinity; /* requests with the same value stay on one server, and share its cache */
 
     /* If set, it sees a free-text segment each time that it grows, on any thread, and may return
-     * text for the model to go on from, which the model frees. It must depend on `text` alone. */
+     * text for the model to go on from, which the model frees. It must depend on `text` alone.
+     * The bytes of a character that is not yet whole stand in `text` as U+FFFD. */
     char *(*insert)(void *data, const char *text);
     void *insert_data;
 

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "model/model.h"
 
+#define REPLACEMENT "\uFFFD"
+
 struct listening {
     const ponder_chat_options *options;
     size_t told_bytes;
@@ -26,11 +28,15 @@ static bool may_begin_stop(const char *text, const char *const *stops)
     return false;
 }
 
-/* A request's `insert` that only listens. It holds back an end that may yet become a stop. */
+/* A request's `insert` that only listens. It holds back an end that may yet become a stop, and
+ * the bytes of an unfinished character, which it is shown as replacement characters. */
 static char *overhear(void *data, const char *text)
 {
     struct listening *listening = data;
-    const char *news = text + listening->told_bytes, *end = news;
+    g_autofree char *news = g_strdup(text + listening->told_bytes);
+    while (g_str_has_suffix(news, REPLACEMENT))
+        news[strlen(news) - strlen(REPLACEMENT)] = '\0';
+    const char *end = news;
     while (*end && !may_begin_stop(end, listening->options->stops))
         end = g_utf8_next_char(end);
     tell(listening, news, end - news);

@@ -121,6 +121,36 @@ static void inserted_text_is_read_and_not_generated(void **state)
     assert_int_equal(result.reply.usage.completion_tokens, 4);
 }
 
+static void join_piece(void *joined, const char *piece)
+{
+    g_string_append(joined, piece);
+}
+
+/* The model's tokens are mostly single bytes, so a wide character comes in several. */
+static void pieces_of_a_plain_reply_join_to_its_text(void **state)
+{
+    g_autofree char *folder = tiny_model_make(state, "qwen2");
+    g_autoptr(ponder_model) model =
+        tiny_model_open(folder, &(ponder_model_options){.bits = 8, .threads = 1});
+    size_t n_wide = 0;
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        g_autoptr(GString) joined = g_string_new(NULL);
+        const ponder_chat_options options = {.max_tokens = 100,
+                                             .temperature = 50,
+                                             .top_p = 1,
+                                             .seed = seed,
+                                             .piece = join_piece,
+                                             .piece_data = joined};
+        ponder_chat_result *reply =
+            ponder_chat(model, &(ponder_message){PONDER_ROLE_USER, "Hi"}, 1, &options, NULL);
+        assert_string_equal(joined->str, reply->text);
+        for (const char *p = reply->text; *p; p = g_utf8_next_char(p))
+            n_wide += g_utf8_get_char(p) > 0x7F && g_utf8_get_char(p) != 0xFFFD;
+        ponder_chat_result_free(reply);
+    }
+    assert_true(n_wide > 0);
+}
+
 static void labels_share_one_step(void **state)
 {
     const struct request request = {SEGMENTS({.literal = "is "}),
@@ -172,6 +202,7 @@ int main(void)
         scratch_test(stop_inside_and_across_tokens_takes_them_back),
         scratch_test(text_cut_inside_a_character_is_still_valid),
         scratch_test(inserted_text_is_read_and_not_generated),
+        scratch_test(pieces_of_a_plain_reply_join_to_its_text),
         scratch_test(labels_share_one_step),
         cmocka_unit_test(draws_follow_temperature_and_nucleus),
         cmocka_unit_test(draft_follows_the_longest_match),
