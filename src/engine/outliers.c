@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "engine/cache_file.h"
 
+/* Raise it with any change to the choice: older files are then made again. */
+#define FORMAT "ponder outliers 1"
+
 struct survey {
     const struct safetensors *files;
     const struct config *config;
@@ -61,8 +64,9 @@ bool outliers_choose_bits(const char *folder, const struct safetensors *files,
                           ponder_error *err)
 {
     g_autofree char *path = cache_model_path(folder, "outliers");
-    g_autofree char *key =
+    g_autofree char *stamp =
         g_compute_checksum_for_string(G_CHECKSUM_SHA256, safetensors_stamp(files), -1);
+    g_autofree char *key = g_strjoin(" ", FORMAT, stamp, NULL);
     struct survey survey = {files, config, cancel};
     int file = cache_file_make(path, key, config->n_layers, write_bits, &survey, cancel, err);
     if (file < 0)

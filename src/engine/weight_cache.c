@@ -14,8 +14,6 @@
 #include "engine/cache_file.h"
 #include "engine/pack.h"
 
-/* Raise it with any change to the layout or the rounding: older files are then made again. */
-#define FORMAT "ponder weights 1"
 #define FLOAT_BITS 32
 #define CHUNK_BYTES (8 << 20)          /* converted and written at a time */
 #define MERGED_BYTES ((size_t)8 << 30) /* the most that copies with adapters take together */
@@ -101,7 +99,7 @@ struct weight_cache *weight_cache_new(const char *folder, ponder_error *err)
     weights->wanted = g_hash_table_new(g_str_hash, g_str_equal);
     weights->key = g_checksum_new(G_CHECKSUM_SHA256);
     weights->narrowest = FLOAT_BITS;
-    add_to_key(weights, FORMAT);
+    add_to_key(weights, WEIGHT_CACHE_FORMAT);
     add_to_key(weights, weights->folder);
     add_to_key(weights, safetensors_stamp(files));
     return weights;

@@ -12,6 +12,9 @@
 #include "engine/adapter.h"
 #include "engine/matrix.h"
 
+/* Raise it with any change to the layout or the rounding: older files are then made again. */
+#define WEIGHT_CACHE_FORMAT "ponder weights 1"
+
 typedef struct weight_cache engine_weight_cache;
 
 /* One tensor of the files, with the number of rows that it must have (1 for a vector). */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "engine/cache_file.h"
+#include "engine/weight_cache.h"
 #include "model/local/local.h"
 #include "support/logits.h"
 #include "support/tiny_model.h"
@@ -246,6 +247,45 @@ static void weights_are_converted_once_and_again_when_damaged(void **state)
     g_free(converted_file());
 }
 
+#define NORM "model.norm.weight"
+#define NORM_WIDTH 96
+
+/* Leaves the cache file that `format` would have had for the final norm alone, with zeros in it. */
+static void cache_zeros(const char *folder, const char *format)
+{
+    g_autoptr(engine_safetensors) files = safetensors_open(folder, NULL);
+    g_autoptr(GChecksum) key = g_checksum_new(G_CHECKSUM_SHA256);
+    const char *const texts[] = {format, folder, safetensors_stamp(files), NORM};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_checksum_update(key, (const guchar *)texts[i], (gssize)strlen(texts[i]) + 1);
+    g_checksum_update(key, (const guchar *)&(int){32}, sizeof(int));
+
+    char bytes[CACHE_HEADER_BYTES + NORM_WIDTH * sizeof(float)] = {0};
+    g_strlcpy(bytes, g_checksum_get_string(key), CACHE_HEADER_BYTES);
+    g_autofree char *path = converted_file();
+    assert_true(g_file_set_contents(path, bytes, sizeof bytes, NULL));
+}
+
+static bool norm_is_zero(const char *folder)
+{
+    g_autoptr(engine_pool) pool = pool_new(1, NULL);
+    g_autoptr(engine_weight_cache) weights = weight_cache_new(folder, NULL);
+    const float *norm = NULL;
+    weight_cache_want_floats(weights, &norm, NORM_WIDTH, &(struct weight_part){NORM, 1}, 1);
+    assert_true(weight_cache_load(weights, pool, NULL, NULL, NULL));
+    return norm[0] == 0;
+}
+
+static void weights_of_another_version_are_converted_again(void **state)
+{
+    g_autofree char *folder = tiny_model_make(state, "qwen3");
+    assert_false(norm_is_zero(folder));
+    cache_zeros(folder, WEIGHT_CACHE_FORMAT);
+    assert_true(norm_is_zero(folder));
+    cache_zeros(folder, "ponder weights 0");
+    assert_false(norm_is_zero(folder));
+}
+
 static void conversion_that_runs_out_of_space_leaves_nothing(void **state)
 {
     g_autofree char *folder = tiny_model_make(state, "qwen3");
@@ -295,6 +335,7 @@ int main(void)
         scratch_test(what_is_not_implemented_is_refused_by_name),
         scratch_test(damaged_files_are_named),
         scratch_test(weights_are_converted_once_and_again_when_damaged),
+        scratch_test(weights_of_another_version_are_converted_again),
         scratch_test(conversion_that_runs_out_of_space_leaves_nothing),
         scratch_test(bench_reports_its_figures_and_refuses_bad_flags),
     };

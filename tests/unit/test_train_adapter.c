@@ -228,13 +228,28 @@ static void files_of_another_run_are_left_alone(void **state)
         check_same_file(it.out, original, cases[i][1]);
     }
 
-    g_auto(run) newer = run_new(state, "checkpoint1");
-    patch_file(newer.out, TRAIN_CHECKPOINT, "checkpoint\":\"1", "checkpoint\":\"2");
-    assert_false(run_go(&newer));
-    assert_contains(newer.err.message, "a newer ponder");
     g_auto(run) inside = run_new(state, "qwen2");
     assert_false(run_go(&inside));
     assert_contains(inside.err.message, "already has a config.json");
+}
+
+static void files_of_a_newer_version_are_refused_untouched(void **state)
+{
+    const char *const cases[][4] = {
+        {"checkpoint1", TRAIN_CHECKPOINT, "ponder_checkpoint\":\"1", "ponder_checkpoint\":\"2"},
+        {"adapter1", ADAPTER_WEIGHTS, "ponder_adapter\":\"1", "ponder_adapter\":\"2"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_free(train_fixture(state, cases[i][0]));
+        g_auto(run) it = run_new(state, cases[i][0]);
+        patch_file(it.out, cases[i][1], cases[i][2], cases[i][3]);
+        g_autoptr(GBytes) before = contents(it.out, cases[i][1]);
+        assert_false(run_go(&it));
+        assert_contains(it.err.message, "a newer ponder");
+        g_autoptr(GBytes) after = contents(it.out, cases[i][1]);
+        assert_true(after && g_bytes_equal(before, after));
+        assert_null(contents(it.out, TRAIN_PLOT));
+    }
 }
 
 static void one_process_trains_in_a_folder_at_a_time(void **state)
@@ -311,6 +326,7 @@ int main(void)
         scratch_test(a_cancelled_run_keeps_every_step_and_its_settings),
         scratch_test(a_checkpoint_of_version_1_goes_on_to_the_adapter_of_its_time),
         scratch_test(files_of_another_run_are_left_alone),
+        scratch_test(files_of_a_newer_version_are_refused_untouched),
         scratch_test(one_process_trains_in_a_folder_at_a_time),
         scratch_test(a_full_disk_keeps_the_last_checkpoint),
         scratch_test(a_run_can_go_on_from_an_adapter),
