@@ -60,9 +60,8 @@ static char *row_of(const json_t *result)
         return NULL;
     g_auto(model_prompt) prompt = prompts_summary(json_get_string(result, "question"), viewpoints);
     g_autofree char *group = job_digest(json_object_get(result, "question"));
-    g_autoptr(json_t) row = json_pack(
-        "{ss so so}", "group", group, "prompt", messages_json(prompt.messages, prompt.n_messages),
-        "completion", messages_json(&(struct message){ROLE_ASSISTANT, summary}, 1));
+    g_autoptr(json_t) row =
+        messages_sft_row(group, messages_json(prompt.messages, prompt.n_messages), summary);
     return json_dumps(row, 0);
 }
 

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/list.h"
 
+const char *const ROLE_NAMES[] = {"system", "user", "assistant", NULL};
+
 ponder_model *model_new(const struct backend *backend, void *self, const char *name,
                         const char *identity, size_t context_tokens)
 {

@@ -6,6 +6,9 @@
 
 enum role { ROLE_SYSTEM, ROLE_USER, ROLE_ASSISTANT };
 
+/* As chat templates, servers and trainers spell them. The list ends with NULL. */
+extern const char *const ROLE_NAMES[];
+
 /* The text is always text: a control token spelled out in it has no effect. */
 struct message {
     enum role role;

@@ -31,7 +31,6 @@ static void add_message(json_t *list, const char *role, const char *text)
 
 static json_t *list_messages(const struct query *query, unsigned quirks)
 {
-    static const char *const ROLES[] = {"system", "user", "assistant"};
     const struct message *messages = query->messages;
     json_t *list = json_array();
     size_t i = 0;
@@ -42,7 +41,7 @@ static json_t *list_messages(const struct query *query, unsigned quirks)
         i = 2;
     }
     for (; i < query->n_messages; i++)
-        add_message(list, ROLES[messages[i].role], messages[i].text);
+        add_message(list, ROLE_NAMES[messages[i].role], messages[i].text);
     if (query->prefill)
         add_message(list, "assistant", query->prefill);
     return list;

@@ -29,11 +29,6 @@ static char *group_of(const json_t *trace)
     return job_digest(json_object_get(json_array_get(json_object_get(trace, "steps"), 0), "text"));
 }
 
-static json_t *said(const char *text)
-{
-    return messages_json(&(struct message){ROLE_ASSISTANT, text}, 1);
-}
-
 static bool is_of(const json_t *trace, const char *search)
 {
     return strcmp(json_get_string(trace, "search"), search) == 0;
@@ -64,9 +59,9 @@ static bool make_sft_rows(const struct exporter *exporter, const json_t *record,
             return error_set(err, PONDER_ERROR_INPUT, "round %zu is damaged", i + 1);
         if (only_readings && strcmp(json_get_string(step, "kind"), "reading") != 0)
             continue;
-        json_array_append_new(rows, json_pack("{ss sO so}", "group", group, "prompt",
-                                              json_object_get(round, "prompt"), "completion",
-                                              said(json_get_string(round, "completion"))));
+        json_array_append_new(rows,
+                              messages_sft_row(group, json_incref(json_object_get(round, "prompt")),
+                                               json_get_string(round, "completion")));
     }
     return true;
 }
@@ -89,10 +84,10 @@ static bool make_dpo_rows(const struct exporter *exporter, const json_t *record,
     size_t most = exporter->options->pairs ? exporter->options->pairs : PONDER_DEFAULT_PAIRS;
     for (size_t i = 0; i < MIN(pairs->len, most); i++) {
         const struct pair *pair = &g_array_index(pairs, struct pair, i);
-        json_array_append_new(rows,
-                              json_pack("{ss so so so}", "group", group, "prompt",
-                                        messages_json(prompt.messages, prompt.n_messages), "chosen",
-                                        said(pair->chosen), "rejected", said(pair->rejected)));
+        json_array_append_new(rows, json_pack("{ss so so so}", "group", group, "prompt",
+                                              messages_json(prompt.messages, prompt.n_messages),
+                                              "chosen", messages_reply_json(pair->chosen),
+                                              "rejected", messages_reply_json(pair->rejected)));
     }
     return true;
 }

@@ -75,13 +75,12 @@ static void add_message(struct reading *r, struct message message, bool may_teac
 static bool read_message(struct reading *r, const json_t *message, bool may_teach,
                          ponder_error *err)
 {
-    static const char *const ROLES[] = {"system", "user", "assistant", NULL};
     const char *name = json_get_string(message, "role");
     size_t role;
     ponder_error problem;
     if (!name)
         return records_fail(r->reader, err, "a message has no \"role\"");
-    if (!names_find(ROLES, name, "role", &role, &problem))
+    if (!names_find(ROLE_NAMES, name, "role", &role, &problem))
         return records_fail(r->reader, err, "%s", problem.message);
     if (is_filled(json_object_get(message, "tool_calls")))
         return records_fail(r->reader, err, "write a message's tool_calls as text in its content");

@@ -38,10 +38,9 @@ static size_t count_tokens(void *self, const struct message *messages, size_t n)
 
 static char *render(const struct message *messages, size_t n)
 {
-    static const char *const ROLES[] = {"system", "user", "assistant"};
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < n; i++)
-        g_string_append_printf(text, "%s: %s\n", ROLES[messages[i].role], messages[i].text);
+        g_string_append_printf(text, "%s: %s\n", ROLE_NAMES[messages[i].role], messages[i].text);
     return g_string_free(text, FALSE);
 }
 

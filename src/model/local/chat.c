@@ -174,16 +174,15 @@ static void add_control(const struct chat *chat, const char *spelling, GArray *t
 static void open_turn(const struct chat *chat, enum role role, const char *start, const char *text,
                       GArray *tokens)
 {
-    static const char *const ROLES[] = {"system", "user", "assistant"};
     const struct format *format = chat->format;
     add_control(chat, format->open, tokens);
     if (format->after_role) {
-        tokenizer_encode(chat->tokenizer, ROLES[role], tokens);
+        tokenizer_encode(chat->tokenizer, ROLE_NAMES[role], tokens);
         add_control(chat, format->after_role, tokens);
     }
     g_autofree char *body = g_strdup(text);
     g_autofree char *piece =
-        g_strconcat(format->after_role ? "" : ROLES[role], format->gap, start ? start : "",
+        g_strconcat(format->after_role ? "" : ROLE_NAMES[role], format->gap, start ? start : "",
                     chat->trims ? g_strstrip(body) : body, NULL);
     tokenizer_encode(chat->tokenizer, piece, tokens);
 }
