@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 
-static bool fail(ponder_error *err)
+bool temporary_fail(ponder_error *err)
 {
     return error_set(err, PONDER_ERROR_STORE,
-                     "cannot write a temporary file in %s: %s; set TMPDIR to a folder with room",
+                     "cannot keep a temporary file in %s: %s; set TMPDIR to a folder with room",
                      g_get_tmp_dir(), g_strerror(errno));
 }
 
@@ -19,7 +19,7 @@ FILE *temporary_open(ponder_error *err)
     int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     FILE *file = descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
     if (!file)
-        fail(err);
+        temporary_fail(err);
     if (!file && descriptor >= 0)
         close(descriptor);
     return file;
@@ -27,5 +27,6 @@ FILE *temporary_open(ponder_error *err)
 
 bool temporary_write(FILE *file, const void *bytes, size_t size, ponder_error *err)
 {
-    return size == 0 || (fwrite(bytes, 1, size, file) == size && fflush(file) == 0) || fail(err);
+    return size == 0 || (fwrite(bytes, 1, size, file) == size && fflush(file) == 0) ||
+           temporary_fail(err);
 }

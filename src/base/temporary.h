@@ -12,4 +12,7 @@ FILE *temporary_open(ponder_error *err);
 /* Writes and flushes. */
 bool temporary_write(FILE *file, const void *bytes, size_t size, ponder_error *err);
 
+/* Explains the errno of any other call on such a file, and returns false. */
+bool temporary_fail(ponder_error *err);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file_start.h"
+#include "base/file.h"
 
 static bool cannot_write(const char *path, ponder_status status, ponder_error *err)
 {

@@ -8,6 +8,7 @@
 #include "jobs/fields.h"
 
 #define KEY_PREVIEW_BYTES 60
+#define TOO_MANY_ROWS "a file may have up to %d rows; split it"
 
 enum column { QUESTION, ANSWER, REFERENCE, METHOD, PREDICTION, N_COLUMNS };
 
@@ -121,8 +122,7 @@ static bool take_row(struct reading *reading, ponder_error *err)
 {
     records *reader = reading->reader;
     if (reading->rows->len == PONDER_COMPARE_MAX_ROWS)
-        return records_fail(reader, err, "a file may have up to %d rows; split it",
-                            PONDER_COMPARE_MAX_ROWS);
+        return records_fail(reader, err, TOO_MANY_ROWS, PONDER_COMPARE_MAX_ROWS);
     struct answer_row *row = g_new(struct answer_row, 1);
     *row = (struct answer_row){.question = trimmed(records_text(reader, QUESTION)),
                                .references = json_array(),
@@ -209,27 +209,22 @@ static bool read_table(struct reading *reading, input *in, const struct records_
 
 static bool read_lines(struct reading *reading, input *in, ponder_error *err)
 {
-    const struct window *window = input_window(in);
-    while (window->length > 0 || !window->at_end) {
-        size_t length = strcspn(window->text, "\n");
-        if (length > RECORD_MAX_BYTES || reading->rows->len > PONDER_COMPARE_MAX_ROWS)
-            return input_fail(in, window->line, err,
-                              "a file may have up to %d lines, of up to %zu MB; split it",
-                              PONDER_COMPARE_MAX_ROWS, RECORD_MAX_BYTES >> 20);
-        if (length == window->length && !window->at_end) {
-            if (!input_fill(in, 2 * length + 1, err))
-                return false;
+    for (;;) {
+        size_t number = input_window(in)->line;
+        g_autofree char *line = NULL;
+        if (!input_line(in, RECORD_MAX_BYTES, &line, err))
+            return false;
+        if (!line)
+            return true;
+        g_autofree char *question = trimmed(line);
+        if (!question)
             continue;
-        }
-        g_autofree char *line = g_strndup(window->text, length);
-        struct answer_row row = {.question = trimmed(line), .line = window->line};
-        if (row.question) {
-            row.references = json_array();
-            g_ptr_array_add(reading->rows, g_memdup2(&row, sizeof row));
-        }
-        input_consume(in, MIN(length + 1, window->length));
+        if (reading->rows->len == PONDER_COMPARE_MAX_ROWS)
+            return input_fail(in, number, err, TOO_MANY_ROWS, PONDER_COMPARE_MAX_ROWS);
+        struct answer_row row = {g_steal_pointer(&question), .references = json_array(),
+                                 .line = number};
+        g_ptr_array_add(reading->rows, g_memdup2(&row, sizeof row));
     }
-    return true;
 }
 
 static bool read_member(struct reading *reading, input *in, ponder_error *err)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file_start.h"
+#include "base/file.h"
 #include "base/records.h"
 #include "base/sheet.h"
 #include "curate/ballot.h"
@@ -20,13 +20,6 @@
 #define DROPPED_HEADER SHEET_START "question,reason,frequency" SHEET_ROW_END
 /* The odd spacing tells a split of ours from a data set that must not be replaced. */
 #define SPLIT_START "[ \n"
-
-static bool write_whole(const char *path, const GString *text, ponder_error *err)
-{
-    g_autoptr(GError) problem = NULL;
-    return g_file_set_contents(path, text->str, (gssize)text->len, &problem) ||
-           error_set(err, PONDER_ERROR_STORE, "%s", problem->message);
-}
 
 static bool is_free(const char *path)
 {
@@ -77,12 +70,12 @@ static bool write_sheet(const struct run *run, const char *given, const char *wo
     g_autofree char *wanted = wanted_path(run, given, word);
     if (sheet->len == strlen(header))
         return (!given && is_free(wanted)) || !may_write(run, wanted, header) ||
-               write_whole(wanted, sheet, err);
+               file_write(wanted, sheet->str, err);
     for (int number = 1; !*written; number++) {
         g_autofree char *path = numbered(wanted, number);
         *written = may_write(run, path, header) ? g_steal_pointer(&path) : NULL;
     }
-    return write_whole(*written, sheet, err);
+    return file_write(*written, sheet->str, err);
 }
 
 /* ---- Their rows ---- */
@@ -206,7 +199,7 @@ static bool write_split(const struct run *run, ponder_error *err)
                                    line);
         }
         g_autofree char *path = split_path(run, is_test);
-        if (!write_whole(path, g_string_append(text, "\n]\n"), err))
+        if (!file_write(path, g_string_append(text, "\n]\n")->str, err))
             return false;
     }
     return true;

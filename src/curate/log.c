@@ -1,14 +1,13 @@
 /* Counting a log's questions by their keys, and handing the top ones their answers. */
 #include "curate/log.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/progress.h"
+#include "base/temporary.h"
 #include "curate/gist.h"
 #include "curate/turns.h"
 
@@ -37,12 +36,6 @@ static void tally_clear(tally *self)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tally, tally_clear)
-
-static bool fail_spool(ponder_error *err)
-{
-    return error_set(err, PONDER_ERROR_STORE, "cannot keep the log's answers in %s: %s",
-                     g_get_tmp_dir(), g_strerror(errno));
-}
 
 static uint64_t hash_text(const char *text)
 {
@@ -79,7 +72,7 @@ static bool keep_answer(tally *self, struct variant *variant, const struct turn 
                                    turn->count};
     g_array_append_val(log->answers, answer);
     self->spooled += length;
-    return fwrite(turn->answer, 1, length, log->spool) == length || fail_spool(err);
+    return fwrite(turn->answer, 1, length, log->spool) == length || temporary_fail(err);
 }
 
 static bool count_turn(void *data, const struct turn *turn, ponder_error *err)
@@ -239,7 +232,7 @@ char *log_answer_text(const ponder_log *log, const struct logged_answer *answer,
     g_autofree char *text = g_malloc0(answer->length + 1);
     if (pread(fileno(log->spool), text, answer->length, (off_t)answer->offset) == answer->length)
         return g_steal_pointer(&text);
-    fail_spool(err);
+    temporary_fail(err);
     return NULL;
 }
 
@@ -280,16 +273,6 @@ static ponder_log *log_new(const ponder_encoder_options *encoder_options, encode
     return log;
 }
 
-/* The file has no name from the start, so no copy of the log outlasts the process. */
-static bool open_spool(ponder_log *log, ponder_error *err)
-{
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "ponder-XXXXXX", NULL);
-    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0 && unlink(path) == 0)
-        log->spool = fdopen(fd, "w+");
-    return log->spool || fail_spool(err);
-}
-
 static bool open_encoder(ponder_log *log, const ponder_log_options *options, ponder_error *err)
 {
     /* An address with no name is that of a base's own encoder, which only the base can name. */
@@ -308,10 +291,11 @@ ponder_log *log_read(const char *const *paths, const ponder_log_options *options
     }
     g_autoptr(ponder_log) log = log_new(&options->encoder, open);
     g_auto(tally) counting = {.log = log};
-    bool ok = open_spool(log, err);
+    log->spool = temporary_open(err);
+    bool ok = log->spool != NULL;
     for (; ok && *paths; paths++)
         ok = turns_read(*paths, options, count_turn, &counting, err);
-    if (!ok || (fflush(log->spool) != 0 && !fail_spool(err)))
+    if (!ok || (fflush(log->spool) != 0 && !temporary_fail(err)))
         return NULL;
     if (!group_by_key(&counting, options, err) || !open_encoder(log, options, err) ||
         !log_rank(log, options, err))

@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
@@ -12,8 +11,10 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/http.h"
 #include "base/progress.h"
+#include "base/temporary.h"
 
 /* Four branches at once, each with room for a solution, its critique and its rewrite. The keys and
  * values of an 8B model then take 2 GB. */
@@ -31,12 +32,7 @@ static const char WATCHED[] =
 
 static bool has_magic(const char *path)
 {
-    char magic[4] = {0};
-    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    bool found = fd >= 0 && read(fd, magic, 4) == 4 && memcmp(magic, "GGUF", 4) == 0;
-    if (fd >= 0)
-        close(fd);
-    return found;
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) && file_starts_with(path, "GGUF");
 }
 
 bool gguf_is_file(const char *name)
@@ -111,17 +107,16 @@ static bool spawn(gguf_server *server, const char *program, const char *path,
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "LLAMA_API_KEY", server->api_key, TRUE);
     env = g_environ_setenv(env, "LLAMA_ARG_CACHE_RAM", "1024", FALSE); /* MiB; its own is 8192 */
 
+    server->log = temporary_open(err);
+    if (!server->log)
+        return false;
+    int log = fileno(server->log);
     g_autoptr(GError) error = NULL;
-    g_autofree char *log_path = NULL;
-    server->log = g_file_open_tmp("ponder-llama-XXXXXX", &log_path, &error);
-    if (server->log >= 0 && unlink(log_path) == 0 &&
-        g_spawn_async_with_pipes_and_fds(
-            NULL, (const char *const *)argv, (const char *const *)env,
-            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, leave_group, NULL, -1, server->log,
-            server->log, NULL, NULL, 0, &server->pid, &server->lifeline, NULL, NULL, &error))
-        return true;
-    return error_set(err, PONDER_ERROR_MODEL, "cannot start %s: %s", program,
-                     error ? error->message : g_strerror(errno));
+    return g_spawn_async_with_pipes_and_fds(
+               NULL, (const char *const *)argv, (const char *const *)env,
+               G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, leave_group, NULL, -1, log, log,
+               NULL, NULL, 0, &server->pid, &server->lifeline, NULL, NULL, &error) ||
+           error_set(err, PONDER_ERROR_MODEL, "cannot start %s: %s", program, error->message);
 }
 
 /* The first line near the end of the log that tells of an error, or else its last line. */
@@ -155,7 +150,7 @@ static bool wait_until_loaded(const gguf_server *server, const ponder_model_opti
         bool answered = http_send(client, &(struct http_request){.url = url, .timeout_seconds = 5},
                                   &response, options->cancel, NULL);
         if (has_exited(server)) {
-            g_autofree char *reason = last_words(server->log);
+            g_autofree char *reason = last_words(fileno(server->log));
             return error_set(err, PONDER_ERROR_MODEL, "llama-server could not load %s: %s",
                              options->name, reason);
         }
@@ -196,7 +191,7 @@ static bool start(gguf_server *server, const ponder_model_options *options, pond
 gguf_server *gguf_start(const ponder_model_options *options, ponder_error *err)
 {
     gguf_server *server = g_new(gguf_server, 1);
-    *server = (gguf_server){.lifeline = -1, .log = -1};
+    *server = (gguf_server){.lifeline = -1};
     if (start(server, options, err))
         return server;
     gguf_stop(server);
@@ -214,8 +209,8 @@ void gguf_stop(gguf_server *server)
     }
     if (server->lifeline >= 0)
         close(server->lifeline);
-    if (server->log >= 0)
-        close(server->log);
+    if (server->log)
+        fclose(server->log);
     g_free(server->url);
     g_free(server->api_key);
     g_free(server->identity);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdio.h>
 
 #include "ponder.h"
 
@@ -11,7 +12,7 @@ typedef struct {
     char *identity; /* of the file */
     GPid pid;
     int lifeline; /* the server is killed when this closes, however our process ends */
-    int log;
+    FILE *log;
 } gguf_server;
 
 /* Whether `name` is meant as a GGUF file: by its ending, or by how the file starts. */

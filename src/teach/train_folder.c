@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "engine/safetensors_write.h"
 #include "teach/train_plot.h"
 
@@ -175,9 +176,7 @@ static bool write_text(const struct train_folder *folder, const char *name, cons
                        ponder_error *err)
 {
     g_autofree char *path = path_of(folder, name);
-    g_autoptr(GError) problem = NULL;
-    return g_file_set_contents(path, text, -1, &problem) ||
-           error_set(err, PONDER_ERROR_STORE, "%s", problem->message);
+    return file_write(path, text, err);
 }
 
 static bool write_plot(const struct train_folder *folder, size_t steps, ponder_error *err)
