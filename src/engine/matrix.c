@@ -74,12 +74,6 @@ void matrix_apply(struct pool *pool, const struct matrix *matrix, struct operand
     pool_run(pool, divide_up(matrix->rows, PANEL_ROWS), multiply_task, &product);
 }
 
-void matrix_multiply(struct pool *pool, const struct matrix *matrix, const struct group *x,
-                     size_t n, float *out, bool add)
-{
-    matrix_apply(pool, matrix, (struct operand){.groups = x}, n, out, add);
-}
-
 void matrix_read_row(const struct kernel *kernel, const struct matrix *matrix, size_t row,
                      float *out)
 {

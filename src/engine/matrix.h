@@ -25,20 +25,16 @@ static inline size_t panel_bytes(size_t columns, int bits)
     return divide_up(columns, GROUP_SIZE) * block_bytes(bits);
 }
 
-/* out[token][row] = the matrix times each of `n` tokens, or += if `add`. A token is quantised by
- * kernel->quantise(x + token, n, values, columns), so `x` holds n * divide_up(columns, 64) groups.
- */
-void matrix_multiply(struct pool *pool, const struct matrix *matrix, const struct group *x,
-                     size_t n, float *out, bool add);
-
-/* The tokens of a product, both quantised and as floats. */
+/* The `n` tokens of a product, both quantised and as floats. Each is quantised by
+ * kernel->quantise(groups + token, n, values, columns), so there are n * divide_up(columns, 64)
+ * groups. Only a matrix of 16 bits reads the floats. */
 struct operand {
     const struct group *groups;
     const float *values;
     size_t stride; /* of the floats */
 };
 
-/* As matrix_multiply(), but the matrix may have 16 bits. */
+/* out[token][row] = the matrix times each token, or += if `add`. */
 void matrix_apply(struct pool *pool, const struct matrix *matrix, struct operand x, size_t n,
                   float *out, bool add);
 

@@ -66,7 +66,8 @@ static double product_error(int bits)
     }
     for (size_t i = 0; i < TOKENS * ROWS; i++)
         out[i] = 1;
-    matrix_multiply(pool, &(struct matrix){blocks, ROWS, COLUMNS, bits}, groups, TOKENS, out, true);
+    matrix_apply(pool, &(struct matrix){blocks, ROWS, COLUMNS, bits},
+                 (struct operand){.groups = groups}, TOKENS, out, true);
 
     double errors = 0, sizes = 0;
     for (size_t i = 0; i < TOKENS * ROWS; i++) {
