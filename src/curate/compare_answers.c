@@ -76,16 +76,9 @@ static void take_answer(void *data, size_t item, json_t *result)
 
 static json_t *answer_settings(const struct answering *answering, const char *source_identity)
 {
-    const ponder_ask_options *method = &answering->method;
     json_t *settings = comparison_settings("answer", answering->model, source_identity);
-    if (!answering->source) {
-        json_object_set_new(settings, "method", json_string("bare"));
-        return settings;
-    }
-    json_object_update_new(settings,
-                           json_pack("{ss si}", "method", ponder_ask_method_name(method->method),
-                                     "max_steps", method->max_steps));
-    json_object_update_new(settings, settings_of_ask(method));
+    json_object_update_new(settings, answering->source ? settings_of_ask_method(&answering->method)
+                                                       : json_pack("{ss}", "method", "bare"));
     return settings;
 }
 
@@ -112,20 +105,16 @@ static bool answer_all(struct answering *answering, const ponder_eval_options *o
                        ponder_error *err)
 {
     size_t n = answering->rows->len;
-    g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct job_item *items = g_new0(struct job_item, n);
+    g_autoptr(GArray) items = job_items_new();
     for (size_t i = 0; i < n; i++) {
         const struct answer_row *row = answering->rows->pdata[i];
-        items[i] = (struct job_item){.key = answer_item_key(row->question),
-                                     .digest = job_digest(row->references)};
-        g_ptr_array_add(strings, (char *)items[i].key);
-        g_ptr_array_add(strings, (char *)items[i].digest);
+        g_autofree char *key = answer_item_key(row->question);
+        job_items_add(items, key, row->references, 0);
     }
     g_autoptr(json_t) settings = answer_settings(answering, options->source_identity);
     struct job job =
         comparison_job(answering->source ? "asking" : "asking the bare model", options);
     job.items = items;
-    job.n_items = n;
     job.settings = settings;
     job.run = answer_item;
     job.take = take_answer;

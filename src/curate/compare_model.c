@@ -218,24 +218,20 @@ static json_t *judge_settings(const ponder_model *model)
     return settings;
 }
 
-static struct job_item *items_new(const ponder_comparison *comparison, GPtrArray *strings)
+static GArray *list_items(const ponder_comparison *comparison)
 {
-    struct job_item *items = g_new0(struct job_item, comparison->pairs->len);
-    g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
+    GArray *items = job_items_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < comparison->pairs->len; i++) {
         const struct answer_pair *pair = comparison_pair(comparison, i);
-        char *key = answer_item_key(pair->question);
-        if (g_hash_table_contains(keys, key)) { /* rows that were paired in order may repeat */
-            g_ptr_array_add(strings, key);
-            key = g_strdup_printf("%s row %zu", key, i + 1);
-        }
-        g_hash_table_add(keys, key);
+        g_autofree char *key = answer_item_key(pair->question);
+        /* Rows that were paired in order may repeat. */
+        g_autofree char *numbered = g_hash_table_add(seen, g_strdup(key))
+                                        ? NULL
+                                        : g_strdup_printf("%s row %zu", key, i + 1);
         g_autoptr(json_t) given =
             json_pack("[s s s?]", pair->answers[0], pair->answers[1], pair->reference);
-        char *digest = job_digest(given);
-        g_ptr_array_add(strings, key);
-        g_ptr_array_add(strings, digest);
-        items[i] = (struct job_item){.key = key, .digest = digest};
+        job_items_add(items, numbered ? numbered : key, given, 0);
     }
     return items;
 }
@@ -249,12 +245,10 @@ bool ponder_compare_by_model(const ponder_comparison *comparison, ponder_model *
     g_autofree enum outcome *outcomes = g_new0(enum outcome, score->pairs);
     struct judging judging = {comparison, model, score, outcomes, .first_failed = SIZE_MAX};
 
-    g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct job_item *items = items_new(comparison, strings);
+    g_autoptr(GArray) items = list_items(comparison);
     g_autoptr(json_t) settings = judge_settings(model);
     struct job job = comparison_job("judging", &chosen);
     job.items = items;
-    job.n_items = score->pairs;
     job.settings = settings;
     job.run = judge_pair;
     job.take = take_verdict;

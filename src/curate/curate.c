@@ -157,7 +157,7 @@ static bool finish(void *data, ponder_error *err)
     return files_write(run, err);
 }
 
-static char *digest_of(const struct question *question)
+static void add_item(GArray *items, const struct question *question)
 {
     g_autoptr(json_t) whole = json_pack("[s]", question->gist);
     for (size_t i = 0; i < question->answers->len; i++) {
@@ -166,7 +166,7 @@ static char *digest_of(const struct question *question)
         json_array_append_new(
             whole, json_sprintf("%" G_GINT64_MODIFIER "x %u", answer->hash, answer->count));
     }
-    return job_digest(whole);
+    job_items_add(items, question->shown.text, whole, 0);
 }
 
 static json_t *settings_of(const curation *self)
@@ -192,17 +192,13 @@ ponder_curate_result *ponder_curate(ponder_model *model, const ponder_log *log, 
     }
     self.run.model = self.options.samples > 0 ? model : NULL;
 
-    g_autoptr(GPtrArray) digests = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct job_item *items = g_new0(struct job_item, self.ranks->len + 1);
-    for (size_t i = 0; i < self.ranks->len; i++) {
-        g_ptr_array_add(digests, digest_of(question_of(&self, i)));
-        items[i] = (struct job_item){question_of(&self, i)->shown.text, digests->pdata[i], 0};
-    }
+    g_autoptr(GArray) items = job_items_new();
+    for (size_t i = 0; i < self.ranks->len; i++)
+        add_item(items, question_of(&self, i));
     g_autoptr(json_t) settings = settings_of(&self);
     struct job job = {
         .task = CURATE_TASK,
         .items = items,
-        .n_items = self.ranks->len,
         .parallel = self.options.parallel,
         .settings = settings,
         .path = self.options.out_path,

@@ -139,7 +139,7 @@ static json_t *run_settings(const struct run *run)
     return settings;
 }
 
-static struct job_item item_new(const struct work *work, size_t item, GPtrArray *strings)
+static void add_item(GArray *items, const struct work *work, size_t item)
 {
     size_t method = item / work->n_questions;
     const struct question *question =
@@ -147,28 +147,22 @@ static struct job_item item_new(const struct work *work, size_t item, GPtrArray 
     g_autoptr(json_t) given =
         json_pack("[OsOOO]", work->run->methods[method].settings, question->text, question->answers,
                   question->titles, question->ids);
-    char *key = g_strconcat(work->tallies[method].label, " ", question->key, NULL);
-    char *digest = job_digest(given);
-    g_ptr_array_add(strings, key);
-    g_ptr_array_add(strings, digest);
-    return (struct job_item){key, digest, method};
+    g_autofree char *key = g_strconcat(work->tallies[method].label, " ", question->key, NULL);
+    job_items_add(items, key, given, method);
 }
 
 static ponder_report *run_job(struct work *work, ponder_error *err)
 {
     const struct run *run = work->run;
-    size_t n_items = run->n_methods * work->n_questions;
-    g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct job_item *items = g_new(struct job_item, n_items);
-    for (size_t i = 0; i < n_items; i++)
-        items[i] = item_new(work, i, strings);
+    g_autoptr(GArray) items = job_items_new();
+    for (size_t i = 0; i < run->n_methods * work->n_questions; i++)
+        add_item(items, work, i);
 
     g_autoptr(json_t) settings = run_settings(run);
     g_autofree char *task = g_strconcat("eval ", TASK_NAMES[run->task], NULL);
     struct job job = {
         .task = task,
         .items = items,
-        .n_items = n_items,
         .parallel = run->options.parallel,
         .settings = settings,
         .path = run->options.out_path,

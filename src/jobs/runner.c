@@ -49,6 +49,31 @@ uint64_t job_seed(uint64_t seed, const char *text)
     return random_bits(seed, g_ascii_strtoull(digest, NULL, 16)) >> 11;
 }
 
+static void item_clear(void *data)
+{
+    struct job_item *item = data;
+    g_free((char *)item->key);
+    g_free((char *)item->digest);
+}
+
+GArray *job_items_new(void)
+{
+    GArray *items = g_array_new(FALSE, FALSE, sizeof(struct job_item));
+    g_array_set_clear_func(items, item_clear);
+    return items;
+}
+
+void job_items_add(GArray *items, const char *key, const json_t *given, size_t stage)
+{
+    struct job_item item = {g_strdup(key), job_digest(given), stage};
+    g_array_append_val(items, item);
+}
+
+static const struct job_item *item_at(const struct job *job, size_t index)
+{
+    return &g_array_index(job->items, struct job_item, index);
+}
+
 static void take(struct runner *runner, size_t item, json_t *result)
 {
     runner->taken[item] = true;
@@ -104,7 +129,7 @@ static bool take_saved(void *data, json_t *result, const char *line, ponder_erro
         return error_set(err, PONDER_ERROR_INPUT,
                          "the data or settings of \"%s\" have changed since it was run; %s", key,
                          WHAT_TO_DO);
-    size_t index = item - runner->job->items;
+    size_t index = item - item_at(runner->job, 0);
     if (!runner->taken[index])
         take(runner, index, result);
     return true;
@@ -131,8 +156,9 @@ static char *resume_path(const struct job *job, ponder_error *err)
         return NULL;
     }
     g_autoptr(json_t) whole = json_pack("[sO]", PONDER_VERSION, job->settings);
-    for (const struct job_item *item = job->items; item < job->items + job->n_items; item++)
-        json_array_append_new(whole, json_sprintf("%s %s", item->digest, item->key));
+    for (size_t i = 0; i < job->items->len; i++)
+        json_array_append_new(whole,
+                              json_sprintf("%s %s", item_at(job, i)->digest, item_at(job, i)->key));
     g_autofree char *digest = job_digest(whole);
     return g_strdup_printf("%s/%s.jsonl", job->resume_folder, digest);
 }
@@ -148,14 +174,14 @@ static void give_up(struct runner *runner, const ponder_error *why)
 static void report(const struct runner *runner)
 {
     const struct job *job = runner->job;
-    progress_report(&job->progress, job->task, runner->n_taken, job->n_items, PONDER_UNIT_ITEMS);
+    progress_report(&job->progress, job->task, runner->n_taken, job->items->len, PONDER_UNIT_ITEMS);
 }
 
 /* Whether the failures so far show that the other items would fail too. */
 static bool is_hopeless(const struct runner *runner)
 {
     bool nothing_works = runner->n_unsaved == runner->n_taken &&
-                         runner->n_unsaved >= MIN(JOB_FAILURE_STREAK, runner->job->n_items);
+                         runner->n_unsaved >= MIN(JOB_FAILURE_STREAK, runner->job->items->len);
     return nothing_works || runner->unreachable_streak >= JOB_FAILURE_STREAK;
 }
 
@@ -166,7 +192,7 @@ static void settle(struct runner *runner, size_t index, json_t *fields, const po
         give_up(runner, failure);
         return;
     }
-    const struct job_item *item = &runner->job->items[index];
+    const struct job_item *item = item_at(runner->job, index);
     g_autoptr(json_t) result = json_pack("{ss ss}", "key", item->key, "digest", item->digest);
     if (fields)
         json_object_update_missing(result, fields);
@@ -229,7 +255,7 @@ static void watch(struct runner *runner, size_t n_workers)
     while (runner->n_left < n_workers) {
         gint64 tick = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
         if (!g_cond_wait_until(&runner->worker_left, &runner->lock, tick) &&
-            runner->n_taken < runner->job->n_items)
+            runner->n_taken < runner->job->items->len)
             report(runner);
     }
     runner->n_left = 0;
@@ -239,8 +265,8 @@ static void run_stage(struct runner *runner)
 {
     const struct job *job = runner->job;
     size_t start = runner->next = runner->stage_end;
-    while (runner->stage_end < job->n_items &&
-           job->items[runner->stage_end].stage == job->items[start].stage)
+    while (runner->stage_end < job->items->len &&
+           item_at(job, runner->stage_end)->stage == item_at(job, start)->stage)
         runner->stage_end++;
 
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
@@ -260,12 +286,12 @@ static bool run_all(struct runner *runner, ponder_error *err)
 {
     const struct job *job = runner->job;
     report(runner);
-    while (runner->stage_end < job->n_items)
+    while (runner->stage_end < job->items->len)
         run_stage(runner);
 
     if (runner->fatal.status != PONDER_OK)
         error_copy(err, &runner->fatal);
-    else if (runner->n_taken < job->n_items)
+    else if (runner->n_taken < job->items->len)
         cancel_check(runner->stop, err);
     else if (!job->finish || job->finish(job->data, err))
         return true;
@@ -273,7 +299,7 @@ static bool run_all(struct runner *runner, ponder_error *err)
     size_t n_saved = runner->file ? runner->n_taken - runner->n_unsaved : 0;
     if (n_saved > 0)
         error_prefix(err, "stopped with %zu of %zu items saved (the same command resumes)", n_saved,
-                     job->n_items);
+                     (size_t)job->items->len);
     return false;
 }
 
@@ -283,9 +309,11 @@ static bool index_items(struct runner *runner, ponder_error *err)
     if (job->parallel < 1 || job->parallel > PONDER_MAX_PARALLEL)
         return error_set(err, PONDER_ERROR_INPUT, "from 1 to %d items can run at once, not %d",
                          PONDER_MAX_PARALLEL, job->parallel);
-    for (const struct job_item *item = job->items; item < job->items + job->n_items; item++)
+    for (size_t i = 0; i < job->items->len; i++) {
+        const struct job_item *item = item_at(job, i);
         if (!g_hash_table_insert(runner->by_key, (char *)item->key, (void *)item))
             return error_set(err, PONDER_ERROR_INPUT, "\"%s\" is in the run twice", item->key);
+    }
     return true;
 }
 
@@ -301,7 +329,7 @@ bool job_run(const struct job *job, size_t *resumed, ponder_error *err)
 
     g_autoptr(GHashTable) by_key = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(ponder_cancel) stop = cancel_new_child(job->cancel, 0);
-    g_autofree bool *taken = g_new0(bool, job->n_items);
+    g_autofree bool *taken = g_new0(bool, job->items->len);
     struct runner runner = {.job = job, .by_key = by_key, .stop = stop, .taken = taken};
     g_mutex_init(&runner.lock);
     g_cond_init(&runner.worker_left);
@@ -312,7 +340,7 @@ bool job_run(const struct job *job, size_t *resumed, ponder_error *err)
     bool ok = ready && run_all(&runner, err);
 
     size_t n_saved = runner.n_taken - runner.n_unsaved;
-    if (own_path && ready && ((ok && n_saved == job->n_items) || n_saved == 0))
+    if (own_path && ready && ((ok && n_saved == job->items->len) || n_saved == 0))
         g_unlink(own_path);
     journal_close(runner.file);
     g_cond_clear(&runner.worker_left);

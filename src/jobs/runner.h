@@ -20,10 +20,15 @@ struct job_item {
     size_t stage;       /* never decreasing; an item waits for those of earlier stages to end */
 };
 
+/* A new array of struct job_item, which owns their strings. */
+GArray *job_items_new(void);
+
+/* Copies `key`. The digest is that of `given`. */
+void job_items_add(GArray *items, const char *key, const json_t *given, size_t stage);
+
 struct job {
-    const char *task; /* for the progress bar */
-    const struct job_item *items;
-    size_t n_items;
+    const char *task;    /* for the progress bar */
+    const GArray *items; /* of struct job_item */
     int parallel;
 
     json_t *settings; /* an object; a file made with other settings is refused */

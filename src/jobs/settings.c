@@ -42,6 +42,15 @@ json_t *settings_of_ask(const ponder_ask_options *options)
     return settings;
 }
 
+json_t *settings_of_ask_method(const ponder_ask_options *options)
+{
+    json_t *settings = settings_of_ask(options);
+    json_object_update_new(settings,
+                           json_pack("{ss si}", "method", ponder_ask_method_name(options->method),
+                                     "max_steps", options->max_steps));
+    return settings;
+}
+
 static json_t *digest_of(json_t *taken)
 {
     g_autofree char *digest = job_digest(taken);

@@ -13,5 +13,8 @@ json_t *settings_of_search(const ponder_search_options *search);
 /* All but the method and its `max_steps`. */
 json_t *settings_of_ask(const ponder_ask_options *options);
 
+/* Those too, for a run of one method. */
+json_t *settings_of_ask_method(const ponder_ask_options *options);
+
 /* All but the method and its number: the `rollouts` of `paper`, or else the `samples`. */
 json_t *settings_of_solve(const ponder_solve_options *options);

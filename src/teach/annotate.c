@@ -216,15 +216,13 @@ static GArray *list_tasks(const struct work *work, const ponder_dataset *dataset
     return tasks;
 }
 
-static struct job_item item_of(const struct task *task, GStringChunk *strings)
+static void add_item(GArray *items, const struct task *task)
 {
     const struct question *question = task->question;
     g_autoptr(json_t) given = json_pack("[sOOOO]", question->text, question->answers,
                                         question->titles, question->ids, question->parts);
     g_autofree char *key = g_strconcat(question->key, task->is_hidden ? " hidden" : "", NULL);
-    g_autofree char *digest = job_digest(given);
-    return (struct job_item){.key = g_string_chunk_insert(strings, key),
-                             .digest = g_string_chunk_insert(strings, digest)};
+    job_items_add(items, key, given, 0);
 }
 
 /* Every option that can change a trajectory must show here, or a resumed run could mix two kinds.
@@ -234,10 +232,7 @@ static json_t *settings_of(const struct work *work, const ponder_dataset *datase
     const ponder_annotate_options *options = work->options;
     json_t *settings =
         settings_of_run("annotate", work->teacher, dataset, options->source_identity);
-    json_object_update_new(settings, settings_of_ask(&options->ask));
-    json_object_update_new(settings, json_pack("{ss si}", "method",
-                                               ponder_ask_method_name(options->ask.method),
-                                               "max_steps", options->ask.max_steps));
+    json_object_update_new(settings, settings_of_ask_method(&options->ask));
     if (!work->teacher)
         json_object_update_new(settings, json_pack("{sf sf}", "wrong_turns", options->wrong_turns,
                                                    "unanswerable", options->unanswerable));
@@ -275,16 +270,14 @@ bool ponder_annotate(ponder_model *teacher, ponder_source *source, const ponder_
         return false;
     struct work work = {teacher, source, options, counts, NULL};
     g_autoptr(GArray) tasks = work.tasks = list_tasks(&work, dataset);
-    g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
-    g_autofree struct job_item *items = g_new(struct job_item, tasks->len);
+    g_autoptr(GArray) items = job_items_new();
     for (size_t i = 0; i < tasks->len; i++)
-        items[i] = item_of(&g_array_index(tasks, struct task, i), strings);
+        add_item(items, &g_array_index(tasks, struct task, i));
 
     g_autoptr(json_t) settings = settings_of(&work, dataset);
     const struct job job = {
         .task = "annotate",
         .items = items,
-        .n_items = tasks->len,
         /* With no model to wait for, one at a time is quick, and always gives the same order. */
         .parallel = teacher ? options->parallel : 1,
         .settings = settings,

@@ -134,14 +134,11 @@ static void graded_clear(void *graded)
 
 static bool run_job(struct training *training, ponder_error *err)
 {
-    size_t n = training->dataset->questions->len;
-    g_autoptr(GPtrArray) digests = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct job_item *items = g_new(struct job_item, n);
-    for (size_t i = 0; i < n; i++) {
+    g_autoptr(GArray) items = job_items_new();
+    for (size_t i = 0; i < training->dataset->questions->len; i++) {
         const struct question *question = dataset_question(training->dataset, i);
         g_autoptr(json_t) text = json_pack("[s]", question->text);
-        g_ptr_array_add(digests, job_digest(text));
-        items[i] = (struct job_item){question->key, digests->pdata[i], 0};
+        job_items_add(items, question->key, text, 0);
     }
     const ponder_verifier_options *options = training->options;
     g_autoptr(json_t) settings =
@@ -151,7 +148,6 @@ static bool run_job(struct training *training, ponder_error *err)
     const struct job job = {
         .task = "train verifier",
         .items = items,
-        .n_items = n,
         .parallel = options->parallel,
         .settings = settings,
         .resume_folder = options->resume_folder,

@@ -16,8 +16,7 @@
 /* A job whose result for item i is i squared. */
 typedef struct {
     struct job job;
-    struct job_item items[N];
-    char keys[N][16];
+    GArray *items;
     ponder_status failures[N];
     atomic_int runs, running, most_running, reports;
     int takes[N], errors;
@@ -67,6 +66,7 @@ static void hear(void *data, const char *task, uint64_t done, uint64_t total, po
 
 static void squares_free(squares *job)
 {
+    g_array_unref(job->items);
     json_decref(job->job.settings);
     ponder_cancel_free(job->cancel);
     g_free(job->path);
@@ -77,16 +77,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(squares, squares_free)
 static squares *squares_new(void **state, size_t n)
 {
     squares *job = g_new0(squares, 1);
-    for (size_t i = 0; i < N; i++) {
-        g_snprintf(job->keys[i], sizeof job->keys[i], "item %zu", i);
-        job->items[i] = (struct job_item){job->keys[i], "digest", 0};
+    job->items = job_items_new();
+    for (size_t i = 0; i < n; i++) {
+        g_autofree char *key = g_strdup_printf("item %zu", i);
+        job_items_add(job->items, key, json_true(), 0);
     }
     job->cancel = ponder_cancel_new();
     job->path = scratch_path(state, "results.jsonl");
     job->job = (struct job){
         .task = "squares",
         .items = job->items,
-        .n_items = n,
         .parallel = 4,
         .settings = json_pack("{si}", "seed", 1),
         .path = job->path,
@@ -107,10 +107,10 @@ static bool run(squares *job)
 static void assert_completes(squares *job)
 {
     assert_ok(run(job), &job->err);
-    for (size_t i = 0; i < job->job.n_items; i++)
+    for (size_t i = 0; i < job->items->len; i++)
         assert_int_equal(job->takes[i], 1);
-    assert_int_equal(job->runs + job->resumed, job->job.n_items);
-    assert_int_equal(job->last_done, job->job.n_items);
+    assert_int_equal(job->runs + job->resumed, job->items->len);
+    assert_int_equal(job->last_done, job->items->len);
 }
 
 static char *contents(const char *path)
@@ -177,7 +177,7 @@ static void a_stage_waits_for_the_one_before(void **state)
     g_autoptr(squares) job = squares_new(state, 10);
     job->pause_us = 1000;
     for (size_t i = 0; i < 10; i++)
-        job->items[i].stage = i;
+        g_array_index(job->items, struct job_item, i).stage = i;
     assert_completes(job);
     assert_int_equal(job->most_running, 1);
 }
@@ -256,7 +256,7 @@ static void other_settings_or_data_are_refused(void **state)
     assert_refused_untouched(fewer_settings, "seed was 1 and is now unset");
 
     g_autoptr(squares) data = squares_new(state, 10);
-    data->items[7].digest = "edited";
+    g_strreverse((char *)g_array_index(data->items, struct job_item, 7).digest);
     assert_refused_untouched(data, "\"item 7\" have changed");
 
     g_autoptr(squares) fewer = squares_new(state, 9);
@@ -284,8 +284,8 @@ static void version_1_resumes_and_a_repeated_line_counts_once(void **state)
 {
     g_free(scratch_write(state, "results.jsonl",
                          "{\"format\":\"ponder-results\",\"version\":1,\"settings\":{\"seed\":1}}\n"
-                         "{\"key\":\"item 2\",\"digest\":\"digest\",\"square\":4}\n"
-                         "{\"key\":\"item 2\",\"digest\":\"digest\",\"square\":4}\n"));
+                         "{\"key\":\"item 2\",\"digest\":\"b5bea41b6c623f7c\",\"square\":4}\n"
+                         "{\"key\":\"item 2\",\"digest\":\"b5bea41b6c623f7c\",\"square\":4}\n"));
     g_autoptr(squares) job = squares_new(state, 3);
     assert_completes(job);
     assert_int_equal(job->resumed, 1);
