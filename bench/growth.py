@@ -330,7 +330,7 @@ def read_to_end(descriptor: int) -> bytes:
 
 
 def measure(command: str, n: int, client: Client | None = None) -> Cost:
-    with tempfile.TemporaryDirectory(dir=".") as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         arguments, source = expand(command, n, scratch)
         messages, errors = pty.openpty() if "TERMINAL" in command else os.pipe()
         environment = {"XDG_CACHE_HOME": os.path.abspath("cache"), "HF_HUB_OFFLINE": "1"}
