@@ -8,7 +8,7 @@
 #include "math/parse.h"
 #include "math/span.h"
 
-enum { MAX_READINGS = 4 };
+enum { MAX_READINGS = 4, MAX_PLAIN_DIGITS = 18 };
 
 /* An answer as text, and as a tree for each way to read it. The first is the usual way. */
 struct readings {
@@ -164,10 +164,20 @@ static ponder_verdict refuse(ponder_error *err, const char *what, int limit)
     return PONDER_UNDECIDED;
 }
 
+/* Whether it is a whole number, in the one plain way that it can be written. */
+static bool is_plain_integer(const char *answer)
+{
+    const char *digits = answer + (*answer == '-');
+    size_t length = strspn(digits, "0123456789");
+    return length > 0 && length <= MAX_PLAIN_DIGITS && !digits[length] && *digits != '0';
+}
+
 static ponder_verdict compare_answers(const char *a, const char *b, bool grading, ponder_error *err)
 {
     if (strcmp(a, b) == 0)
         return PONDER_EQUAL;
+    if (is_plain_integer(a) && is_plain_integer(b))
+        return PONDER_DIFFERENT;
     if (strlen(a) > MAX_ANSWER_BYTES || strlen(b) > MAX_ANSWER_BYTES)
         return refuse(err, "an answer", MAX_ANSWER_BYTES);
 

@@ -118,22 +118,32 @@ static void add_history(const solve_search *search, model_prompt *prompt, const 
     prompt_add(prompt, ROLE_USER, "%s", search->prompts.critique);
 }
 
+static model_prompt prompt_with_history(const solve_search *search, const struct step *node,
+                                        size_t depth)
+{
+    model_prompt prompt = search_prompt(search);
+    add_history(search, &prompt, node, depth);
+    return prompt;
+}
+
 /* The problem with as much history as leaves room for a critique and then a rewrite. */
 static model_prompt history_prompt(const solve_search *search, const struct step *node)
 {
-    size_t depth = 0;
+    size_t depth = 0, too_deep = 1;
     for (const struct step *step = node; step->critique; step = step->parent)
-        depth++;
+        too_deep++;
     const struct message request = {ROLE_USER, search->prompts.rewrite};
     size_t needed = critique_tokens(search) + search->solution_tokens +
                     model_count_tokens(search->meter.model, &request, 1);
-    for (;; depth--) {
-        model_prompt prompt = search_prompt(search);
-        add_history(search, &prompt, node, depth);
-        if (depth == 0 || meter_room(&search->meter, &prompt) >= (int64_t)needed)
-            return prompt;
-        prompt_clear(&prompt);
+    while (too_deep - depth > 1) {
+        size_t middle = (depth + too_deep) / 2;
+        g_auto(model_prompt) prompt = prompt_with_history(search, node, middle);
+        if (meter_room(&search->meter, &prompt) >= (int64_t)needed)
+            depth = middle;
+        else
+            too_deep = middle;
     }
+    return prompt_with_history(search, node, depth);
 }
 
 static bool write_critique(solve_search *search, const model_prompt *prompt, struct step *child)
@@ -180,16 +190,16 @@ static void grow_tree(solve_search *search, int rollouts)
         going = rollout(search);
 }
 
-/* A node that the search stopped before grading ranks below all that were graded. */
-static double own_q(const ponder_trace *trace, const struct step *node)
-{
-    (void)trace;
-    return node->rewards->len > 0 ? node->q : -REWARD_MAX - 1;
-}
-
 struct verdict paper_solve(solve_search *search)
 {
     if (search_plan(search, REWRITE_SHARES))
         grow_tree(search, search->options->rollouts);
+
+    /* A node that the search stopped before grading ranks below all that were graded. */
+    g_autofree double *own_q = g_new(double, search->trace->steps->len);
+    for (size_t i = 0; i < search->trace->steps->len; i++) {
+        const struct step *node = trace_step(search->trace, i);
+        own_q[i] = node->rewards->len > 0 ? node->q : -REWARD_MAX - 1;
+    }
     return search_choose(search->trace, own_q);
 }

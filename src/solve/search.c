@@ -117,27 +117,23 @@ bool search_sample(solve_search *search, size_t n, double temperature)
                         n);
 }
 
-double search_count_votes(const ponder_trace *trace, const struct step *node)
+size_t search_count_votes(const ponder_trace *trace, const struct step *node)
 {
     size_t votes = 0;
     for (size_t i = 1; i < trace->steps->len; i++)
         votes += answer_same(node->answer, trace_step(trace, i)->answer);
-    return (double)votes;
+    return votes;
 }
 
-struct verdict search_choose(const ponder_trace *trace,
-                             double (*merit)(const ponder_trace *, const struct step *))
+struct verdict search_choose(const ponder_trace *trace, const double *merits)
 {
     struct step *best = NULL;
-    double best_merit = 0, n_solutions = 0;
+    double n_solutions = 0;
     for (size_t i = 1; i < trace->steps->len; i++) {
         struct step *node = trace_step(trace, i);
         n_solutions += node->kind == STEP_SOLUTION && node->text;
-        double node_merit = node->answer ? merit(trace, node) : 0;
-        if (node->answer && (!best || node_merit > best_merit)) {
+        if (node->answer && (!best || merits[i] > merits[best->index]))
             best = node;
-            best_merit = node_merit;
-        }
     }
-    return (struct verdict){best, best ? search_count_votes(trace, best) / n_solutions : 0};
+    return (struct verdict){best, best ? (double)search_count_votes(trace, best) / n_solutions : 0};
 }

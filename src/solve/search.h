@@ -50,12 +50,11 @@ struct verdict {
     double confidence;
 };
 
-/* The node with an answer that has most merit, and of equals the oldest. Its confidence is the
- * share of the solutions that agree with it. */
-struct verdict search_choose(const ponder_trace *trace,
-                             double (*merit)(const ponder_trace *, const struct step *));
+/* The node with an answer that has most merit, and of equals the oldest. `merits` has one for each
+ * step. The confidence is the share of the solutions that agree with it. */
+struct verdict search_choose(const ponder_trace *trace, const double *merits);
 
 /* How many solutions have the node's answer. */
-double search_count_votes(const ponder_trace *trace, const struct step *node);
+size_t search_count_votes(const ponder_trace *trace, const struct step *node);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(solve_search, search_clear)

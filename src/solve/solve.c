@@ -1,5 +1,6 @@
 /* Solving a maths problem: the public face, and the two methods that do not search. */
 #include "base/names.h"
+#include "math/answer.h"
 #include "solve/methods.h"
 
 static const char *const METHODS[] = {
@@ -30,11 +31,40 @@ ponder_solve_options ponder_solve_options_default(void)
         .method = PONDER_SOLVE_TREE, .rollouts = 8, .samples = 8, .max_tokens = 1024};
 }
 
+/* The votes for each step that is the first to spell its answer so, and 0 for the others. Most
+ * solutions repeat a spelling, and only different spellings need to be compared. */
+static double *tally(const ponder_trace *trace)
+{
+    size_t n = trace->steps->len;
+    g_autoptr(GHashTable) first_with = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree double *copies = g_new0(double, n);
+    for (size_t i = 1; i < n; i++) {
+        char *answer = trace_step(trace, i)->answer;
+        if (answer && !g_hash_table_contains(first_with, answer))
+            g_hash_table_insert(first_with, answer, &copies[i]);
+        if (answer)
+            ++*(double *)g_hash_table_lookup(first_with, answer);
+    }
+
+    double *votes = g_memdup2(copies, n * sizeof *votes);
+    for (size_t a = 1; a < n; a++) {
+        for (size_t b = 1; b < a && copies[a] > 0; b++) {
+            if (copies[b] > 0 &&
+                answer_same(trace_step(trace, a)->answer, trace_step(trace, b)->answer)) {
+                votes[a] += copies[b];
+                votes[b] += copies[a];
+            }
+        }
+    }
+    return votes;
+}
+
 static struct verdict vote(solve_search *search, size_t samples, double temperature)
 {
     if (search_plan(search, 1))
         search_sample(search, samples, temperature);
-    return search_choose(search->trace, search_count_votes);
+    g_autofree double *votes = tally(search->trace);
+    return search_choose(search->trace, votes);
 }
 
 static struct verdict run_method(solve_search *search)
@@ -73,7 +103,7 @@ static ponder_solve_result *result_new(ponder_trace *trace, struct verdict verdi
         .stop = trace->stop,
         .usage = trace->usage,
         .trace = trace,
-        .votes = winner ? (size_t)search_count_votes(trace, winner) : 0,
+        .votes = winner ? search_count_votes(trace, winner) : 0,
     };
     return result;
 }

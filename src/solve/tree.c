@@ -47,6 +47,7 @@ struct node {
     struct review review; /* zeroed unless it is finished */
     size_t root;          /* the index of its root */
     size_t answer;        /* of the first node with the same answer */
+    bool is_outranked;    /* by another of its family with that answer */
 };
 
 struct tree {
@@ -213,6 +214,15 @@ static void note_progress(const struct tree *tree)
     search->trace->progress = fmin(1, fmax(of_roots, of_tokens));
 }
 
+/* A rewrite shares steps with its root, so a family has one vote for each of its answers: that of
+ * its best member, and of equals the oldest. */
+static void rank_among_kin(const struct tree *tree, struct node *node)
+{
+    for (struct node *kin = &tree->nodes[node->root]; kin < node && node->step->answer; kin++)
+        if (kin->root == node->root && kin->step->answer && kin->answer == node->answer)
+            (kin->review.log_odds >= node->review.log_odds ? node : kin)->is_outranked = true;
+}
+
 /* Writes and scores the last `n` nodes, and backs their values up. */
 static bool run_round(struct tree *tree, const struct branch *branches, size_t n)
 {
@@ -229,6 +239,7 @@ static bool run_round(struct tree *tree, const struct branch *branches, size_t n
     for (struct node *node = nodes; node < nodes + n; node++) {
         if (!node->step->text)
             continue;
+        rank_among_kin(tree, node);
         mctsr_add_reward(node->step, reward(tree, node));
         for (const struct step *step = node->step; step->kind != STEP_TASK; step = step->parent)
             trace_changed(tree->search->trace, step);
@@ -238,19 +249,10 @@ static bool run_round(struct tree *tree, const struct branch *branches, size_t n
 
 /* ---- The answer ---- */
 
-/* A rewrite shares steps with its root, so a family has one vote for each of its answers: that of
- * its best member. */
-static double vote_of(const struct tree *tree, const struct node *node)
+static double vote_of(const struct node *node)
 {
-    if (!node->step->answer)
-        return 0;
-    double chance = review_chance(&node->review);
-    for (const struct node *kin = tree->nodes; kin < tree->nodes + tree->n_nodes; kin++)
-        if (kin->root == node->root && kin->step->answer && kin->answer == node->answer &&
-            (kin->review.log_odds > node->review.log_odds ||
-             (kin->review.log_odds == node->review.log_odds && kin < node)))
-            return 0;
-    return pow(chance, VOTE_POWER);
+    bool votes = node->step->answer && !node->is_outranked;
+    return votes ? pow(review_chance(&node->review), VOTE_POWER) : 0;
 }
 
 /* The best-scored solution of the answer with most weight; with no answers, the best of all. */
@@ -259,7 +261,7 @@ static struct verdict choose(const struct tree *tree)
     g_autofree double *weights = g_new0(double, tree->n_nodes + 1);
     double total = WEIGHT_OF_NONE;
     for (const struct node *node = tree->nodes; node < tree->nodes + tree->n_nodes; node++) {
-        double vote = vote_of(tree, node);
+        double vote = vote_of(node);
         weights[node->answer] += vote;
         total += vote;
     }

@@ -105,6 +105,9 @@ static void only_grading_allows_for_rounding(void **state)
     assert_false(answer_grade("a + b = 7", "7"));
     assert_false(answer_same("7", "a + b = 7"));
     assert_false(answer_same(NULL, NULL));
+    assert_true(answer_same("007", "7"));
+    assert_true(answer_same("-0", "0"));
+    assert_false(answer_same("-7", "7"));
 }
 
 /* One random expression, in LaTeX and, with its operands turned round, in plain notation. */

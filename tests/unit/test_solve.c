@@ -207,6 +207,16 @@ static void equal_answers_vote_together_in_one_batch(void **state)
     assert_int_not_equal(first->seed, last->seed);
 }
 
+static void every_copy_of_every_spelling_votes(void **state)
+{
+    (void)state;
+    g_autoptr(ponder_model) model = scripted_model(IS(3), IS(3), IS(3), IS(0.5), "\\boxed{1/2}",
+                                                   "\\boxed{1/2}", IS(0.5), IS(-3));
+    g_autoptr(ponder_solve_result) result = solve(model, vote(8));
+    assert_string_equal(result->answer, "0.5");
+    assert_int_equal(result->votes, 4);
+}
+
 static void a_search_that_ends_early_gives_its_best_so_far(void **state)
 {
     (void)state;
@@ -271,6 +281,7 @@ int main(void)
         cmocka_unit_test(neither_the_dummy_nor_a_cut_off_solution_wins),
         cmocka_unit_test(an_unreadable_score_is_tried_three_times),
         cmocka_unit_test(equal_answers_vote_together_in_one_batch),
+        cmocka_unit_test(every_copy_of_every_spelling_votes),
         cmocka_unit_test(a_search_that_ends_early_gives_its_best_so_far),
         cmocka_unit_test(no_budget_is_overspent),
         cmocka_unit_test(bad_problems_are_refused_before_any_call),
