@@ -90,28 +90,26 @@ static char *draw_branches(const struct step *step, size_t levels)
     return g_string_free(branches, FALSE);
 }
 
-static void add_rows(GArray *rows, const struct step *step, size_t levels)
+char *trace_row(const struct step *step, size_t columns)
 {
-    g_autofree char *branches = draw_branches(step, levels);
-    g_autofree char *description = trace_describe(step);
-    struct trace_row row = {g_strconcat(branches, description, NULL), step};
-    g_array_append_val(rows, row);
-    for (size_t i = 0; i < step->children->len; i++)
-        add_rows(rows, step->children->pdata[i], levels);
-}
-
-static void row_clear(void *row)
-{
-    g_free(((struct trace_row *)row)->text);
-}
-
-GArray *trace_rows(const ponder_trace *trace, size_t columns)
-{
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct trace_row));
-    g_array_set_clear_func(rows, row_clear);
     /* A level takes two columns, and the branches may have a quarter of the row. */
-    add_rows(rows, trace_step(trace, 0), columns / 8);
-    return rows;
+    g_autofree char *branches = draw_branches(step, columns / 8);
+    g_autofree char *description = trace_describe(step);
+    return g_strconcat(branches, description, NULL);
+}
+
+static void add_steps(GPtrArray *order, struct step *step)
+{
+    g_ptr_array_add(order, step);
+    for (size_t i = 0; i < step->children->len; i++)
+        add_steps(order, step->children->pdata[i]);
+}
+
+GPtrArray *trace_row_order(const ponder_trace *trace)
+{
+    GPtrArray *order = g_ptr_array_sized_new(trace->steps->len);
+    add_steps(order, trace_step(trace, 0));
+    return order;
 }
 
 char *trace_fit_row(const char *text, size_t columns)

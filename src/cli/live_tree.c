@@ -40,9 +40,10 @@ struct live_tree {
     GMutex lock; /* guards the rest */
     GCond wake;
     bool ending;
-    GPtrArray *rows;
+    GPtrArray *rows; /* those around the focus; all of them at the end */
     GPtrArray *styles;
-    size_t focus; /* the row that changed last */
+    size_t focus;   /* the row that changed last */
+    size_t n_steps; /* in the whole tree */
     double progress;
     double longest_seconds; /* that the search may take in all, at its pace; 0 if unknown */
 };
@@ -95,8 +96,8 @@ static void paint(const live_tree *tree)
     if (tree->longest_seconds > elapsed)
         g_string_append_printf(status, " · up to %.0f s left",
                                ceil(tree->longest_seconds - elapsed));
-    if (count < total)
-        g_string_append_printf(status, " · %zu more rows", total - count);
+    if (count < tree->n_steps)
+        g_string_append_printf(status, " · %zu more rows", tree->n_steps - count);
     g_string_append(status, " · Ctrl-C gives the best so far");
 
     g_autoptr(GString) frame = g_string_new("\r" WRAP_OFF);
@@ -144,21 +145,28 @@ static void take_progress(live_tree *tree, double progress)
         tree->timeout_seconds > 0 ? fmin(longest, tree->timeout_seconds) : longest;
 }
 
+/* While the search runs, rows that are more than a screen from the focus cannot be seen. */
 static void take_rows(live_tree *tree, const ponder_trace *trace, size_t changed)
 {
-    g_autoptr(GArray) rows = trace_rows(trace, terminal_size().ws_col);
+    g_autoptr(GPtrArray) order = trace_row_order(trace);
+    guint focus = 0;
+    g_ptr_array_find(order, trace_step(trace, changed), &focus);
+    struct winsize size = terminal_size();
+    size_t reach = trace->finished ? order->len : size.ws_row;
+    size_t first = focus - MIN(focus, reach), end = MIN(focus + reach, order->len);
+
     g_mutex_lock(&tree->lock);
     take_progress(tree, trace->progress);
     g_ptr_array_set_size(tree->rows, 0);
     g_ptr_array_set_size(tree->styles, 0);
-    for (size_t i = 0; i < rows->len; i++) {
-        struct trace_row *row = &g_array_index(rows, struct trace_row, i);
-        if (trace->finished && row->step->state == STEP_RUNNING && !row->step->tool)
+    tree->focus = focus - first;
+    tree->n_steps = order->len;
+    for (size_t i = first; i < end; i++) {
+        const struct step *step = order->pdata[i];
+        if (trace->finished && step->state == STEP_RUNNING && !step->tool)
             continue;
-        if (row->step->index == changed)
-            tree->focus = tree->rows->len;
-        g_ptr_array_add(tree->rows, g_steal_pointer(&row->text));
-        g_ptr_array_add(tree->styles, (void *)style_of(row->step));
+        g_ptr_array_add(tree->rows, trace_row(step, size.ws_col));
+        g_ptr_array_add(tree->styles, (void *)style_of(step));
     }
     g_mutex_unlock(&tree->lock);
 }

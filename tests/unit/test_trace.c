@@ -32,9 +32,9 @@ static void rows_are_single_printable_lines(void **state)
     (void)state;
     g_autoptr(ponder_trace) trace = small_trace();
     trace_step(trace, 1)->text[0] = '\033';
-    g_autoptr(GArray) rows = trace_rows(trace, 80);
-    assert_string_equal(g_array_index(rows, struct trace_row, 1).text,
-                        "├ ✓ #1 = 4 · Q 60 · = 4 The answer is 4.");
+    g_autoptr(GPtrArray) order = trace_row_order(trace);
+    g_autofree char *row = trace_row(order->pdata[1], 80);
+    assert_string_equal(row, "├ ✓ #1 = 4 · Q 60 · = 4 The answer is 4.");
 }
 
 static void wide_characters_take_two_columns(void **state)
