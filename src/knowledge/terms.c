@@ -15,7 +15,9 @@
 
 #define CHUNK_MAX_BYTES 35
 #define CHUNK_MAX_TOKENS 3
-#define CHUNK_SLOTS (1 << 18)
+/* The cache grows with use: the largest takes 16 MB, and most analyzers see a few pages. */
+#define FIRST_CHUNK_SLOTS (1 << 10)
+#define MOST_CHUNK_SLOTS (1 << 18)
 #define SPANS_AHEAD 32
 /* Longer words, such as hashes, are told apart by their start. */
 #define WORD_MAX_UNITS 64
@@ -61,7 +63,17 @@ struct analyzer {
     GPtrArray *blocks; /* hold the terms */
     size_t block_used;
     struct chunk *chunks;
+    size_t n_slots;  /* a power of two */
+    size_t n_stored; /* chunks, with those that were overwritten since */
 };
+
+static void empty_chunks(analyzer *self)
+{
+    g_free(self->chunks);
+    self->chunks = g_new0(struct chunk, FIRST_CHUNK_SLOTS);
+    self->n_slots = FIRST_CHUNK_SLOTS;
+    self->n_stored = 0;
+}
 
 analyzer *analyzer_new(size_t note_bytes)
 {
@@ -80,7 +92,7 @@ analyzer *analyzer_new(size_t note_bytes)
     self->terms_by_text = g_hash_table_new(g_str_hash, g_str_equal);
     self->terms = g_ptr_array_new();
     self->blocks = g_ptr_array_new_with_free_func(g_free);
-    self->chunks = g_new0(struct chunk, CHUNK_SLOTS);
+    empty_chunks(self);
     return self;
 }
 
@@ -89,8 +101,7 @@ void analyzer_forget(analyzer *self)
     g_hash_table_remove_all(self->terms_by_text);
     g_ptr_array_set_size(self->terms, 0);
     g_ptr_array_set_size(self->blocks, 0);
-    g_free(self->chunks);
-    self->chunks = g_new0(struct chunk, CHUNK_SLOTS);
+    empty_chunks(self);
 }
 
 void analyzer_free(analyzer *self)
@@ -316,6 +327,31 @@ struct span {
     struct chunk *chunk;
 };
 
+static uint64_t hash_byte(uint64_t hash, unsigned char byte)
+{
+    return hash * 257 + byte;
+}
+
+static struct chunk *slot_of(const analyzer *self, uint64_t hash)
+{
+    return &self->chunks[(hash * 0x9E3779B97F4A7C15U >> 40) & (self->n_slots - 1)];
+}
+
+static void grow_chunks(analyzer *self)
+{
+    g_autofree struct chunk *old = self->chunks;
+    const struct chunk *end = old + self->n_slots;
+    self->n_slots *= 4;
+    self->chunks = g_new0(struct chunk, self->n_slots);
+    for (const struct chunk *chunk = old; chunk < end; chunk++) {
+        uint64_t hash = 0;
+        for (size_t i = 0; i < chunk->length; i++)
+            hash = hash_byte(hash, chunk->text[i]);
+        if (chunk->length > 0)
+            *slot_of(self, hash) = *chunk;
+    }
+}
+
 static void add_chunk(analyzer *self, const struct span *span, GArray *tokens)
 {
     struct chunk *chunk = span->chunk;
@@ -331,6 +367,7 @@ static void add_chunk(analyzer *self, const struct span *span, GArray *tokens)
     if (span->length > sizeof chunk->text || tokens->len - first > CHUNK_MAX_TOKENS)
         return;
     memcpy(chunk->text, span->text, span->length);
+    self->n_stored++;
     chunk->length = span->length;
     chunk->count = tokens->len - first;
     for (size_t i = 0; i < chunk->count; i++) {
@@ -355,14 +392,16 @@ void analyzer_split(analyzer *self, const char *text, size_t length, GArray *tok
 {
     const unsigned char *p = (const unsigned char *)text, *end = p + length;
     while (p < end) {
+        if (self->n_stored > self->n_slots / 2 && self->n_slots < MOST_CHUNK_SLOTS)
+            grow_chunks(self);
         struct span spans[SPANS_AHEAD];
         size_t count = 0;
         for (; p < end && count < SPANS_AHEAD; p = skip_blank(p, end)) {
             const unsigned char *start = p;
             uint64_t hash = 0;
             for (; p<end && * p> ' '; p++)
-                hash = hash * 257 + *p;
-            struct chunk *chunk = &self->chunks[(hash * 0x9E3779B97F4A7C15U >> 40) % CHUNK_SLOTS];
+                hash = hash_byte(hash, *p);
+            struct chunk *chunk = slot_of(self, hash);
             __builtin_prefetch(chunk);
             __builtin_prefetch(&chunk->terms[CHUNK_MAX_TOKENS - 1]);
             spans[count] = (struct span){(const char *)start, p - start, chunk};

@@ -38,6 +38,18 @@ static void words_are_folded_and_stemmed(void **state)
     assert_text(g_strjoinv(" ", keys), "WHO doing C++");
 }
 
+static void words_keep_their_terms_while_the_cache_grows(void **state)
+{
+    (void)state;
+    g_autoptr(GString) text = g_string_new("Boats");
+    g_autoptr(GString) terms = g_string_new("boat");
+    for (int i = 0; i < 20000; i++) {
+        g_string_append_printf(text, " %d (%d) Cafés", i, i / 2);
+        g_string_append_printf(terms, " %d %d cafe", i, i / 2);
+    }
+    assert_text(terms_of(text->str), terms->str);
+}
+
 static void no_query_is_read_as_syntax(void **state)
 {
     static const char *const pieces[] = {"\"",   "'",      "*",       "^",    "(", ")", ":",
@@ -254,6 +266,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_are_folded_and_stemmed),
+        cmocka_unit_test(words_keep_their_terms_while_the_cache_grows),
         scratch_test(no_query_is_read_as_syntax),
         scratch_test(links_find_the_second_hop),
         scratch_test(sections_link_to_each_other),
