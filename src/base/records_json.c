@@ -1,12 +1,15 @@
 /* Records in JSON: objects one after another, or in lists.
  *
  * Jansson parses one record at a time. This file only finds where each ends, so that a long list
- * streams, and puts quotes round numbers, so that 1.50 and 2^70 keep their digits. */
+ * streams, and puts quotes round numbers, so that 1.50 and 2^70 keep their digits.
+ * Jansson takes strings a byte at a time, so a record's long ones go round it where they can. */
 #include <string.h>
 
 #include "base/records_formats.h"
 
 #define BARE_CHARACTERS "0123456789+-.abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+#define LONG_STRING_BYTES 64
 
 static bool is_number(const char *token, size_t length)
 {
@@ -44,9 +47,20 @@ static const char *string_end(const char *p)
     }
 }
 
+/* The text between two quotes, if it is valid JSON that means the same in C; otherwise NULL. */
+static char *unescape_like_c(const char *open, const char *close)
+{
+    g_autofree char *escaped = g_strndup(open + 1, close - open - 1);
+    for (const char *p = escaped; *p; p++)
+        if ((guchar)*p < ' ' || (*p == '\\' && !strchr("\"\\bfnrt", *++p)))
+            return NULL;
+    return g_strcompress(escaped);
+}
+
 /* Copies the object that `text` starts with, and returns its length, or 0 if the text ends first.
- * It stops early where the object is plainly broken, so one bad line does not swallow the rest. */
-static size_t copy_object(const char *text, GString *out)
+ * It stops early where the object is plainly broken, so one bad line does not swallow the rest.
+ * Long strings may move to `lifted`, unless that is NULL, each leaving its index as a number. */
+static size_t copy_object(const char *text, GString *out, GPtrArray *lifted)
 {
     g_string_truncate(out, 0);
     const char *p = text, *copied = text;
@@ -55,8 +69,18 @@ static size_t copy_object(const char *text, GString *out)
         char c = *p;
         bool is_broken = c == '{' && !strchr(",:[", previous);
         if (c == '"') {
-            p = string_end(p);
+            const char *open = p;
+            p = string_end(open);
             is_broken = *p == '\n';
+            bool lifts = lifted && depth == 1 && previous == ':' && *p == '"' &&
+                         p - open > LONG_STRING_BYTES;
+            char *string = lifts ? unescape_like_c(open, p) : NULL;
+            if (string) {
+                g_string_append_len(out, copied, open - copied);
+                g_string_append_printf(out, "%u ", lifted->len);
+                g_ptr_array_add(lifted, string);
+                copied = p + 1;
+            }
             p += *p == '"';
         } else if (g_ascii_isalnum(c) || c == '-') {
             size_t length = strspn(p, BARE_CHARACTERS);
@@ -90,16 +114,29 @@ static bool fail_syntax(input *in, const GString *text, const json_error_t *prob
     return input_fail(in, line, err, "this is not valid JSON: %s", problem->text);
 }
 
+/* The record's own numbers are in quotes, so any that it has are indexes. */
+static void put_back(json_t *record, const GPtrArray *lifted)
+{
+    for (void *at = json_object_iter(record); at; at = json_object_iter_next(record, at)) {
+        const json_t *index = json_object_iter_value(at);
+        if (json_is_integer(index))
+            json_object_iter_set_new(record, at,
+                                     json_string_nocheck(lifted->pdata[json_integer_value(index)]));
+    }
+}
+
 static bool read_object(struct json_parser *parser, input *in, json_t **record, ponder_error *err)
 {
     const struct window *window = input_window(in);
+    g_autoptr(GPtrArray) lifted = g_ptr_array_new_with_free_func(g_free);
     size_t length = 0;
     for (;;) {
         if (json_has_more_values(window->text, window->length, RECORD_MAX_VALUES))
             return input_fail(in, window->line, err,
                               "a record has more than %d values; use JSON Lines, a record a line",
                               RECORD_MAX_VALUES);
-        length = copy_object(window->text, parser->scratch);
+        g_ptr_array_set_size(lifted, 0);
+        length = copy_object(window->text, parser->scratch, lifted);
         if (length > 0 || window->at_end)
             break;
         if (window->length > RECORD_MAX_BYTES)
@@ -109,11 +146,16 @@ static bool read_object(struct json_parser *parser, input *in, json_t **record, 
         if (!input_fill(in, MIN(2 * window->length, RECORD_MAX_BYTES + 1), err))
             return false;
     }
+    GString *copy = parser->scratch;
     json_error_t problem;
-    *record =
-        json_loadb(parser->scratch->str, parser->scratch->len, JSON_REJECT_DUPLICATES, &problem);
-    if (!*record)
-        return fail_syntax(in, parser->scratch, &problem, err);
+    *record = json_loadb(copy->str, copy->len, JSON_REJECT_DUPLICATES, &problem);
+    if (!*record) {
+        /* The message quotes the text, so it must be the user's own. */
+        copy_object(window->text, copy, NULL);
+        json_decref(json_loadb(copy->str, copy->len, JSON_REJECT_DUPLICATES, &problem));
+        return fail_syntax(in, copy, &problem, err);
+    }
+    put_back(*record, lifted);
     input_consume(in, length);
     return true;
 }

@@ -111,6 +111,30 @@ static void broken_json_is_refused_by_line(void **state)
         assert_starts(read_text(state, "t.json", cases[i][0]), cases[i][1]);
 }
 
+static void long_strings_are_read_as_short_ones_are(void **state)
+{
+    static const char *const cases[][2] = {
+        {"{\"q\":\"#\\n\\\\n\\\"\\té\",\"n\":0,\"a\": \"y#\"}", "#\n\\n\"\té=y#@1;"},
+        {"{\"a\":\"#\\u00e9\\/\",\"q\":\"#\\\\\"}", "#\\=#é/@1;"},
+        {"{\"data\":[{\"q\":\"#\",\"a\":7}],\"note\":\"#\"}", "#=7@1;"},
+        {"{\"q\":\"#\\v\"}", "t.json, line 1: this is not valid JSON: invalid escape"},
+        {"{\"q\":\"#\t\"}", "t.json, line 1: this is not valid JSON: control character"},
+        {"{\"q\":\"#\"e5}", "t.json, line 1: this is not valid JSON"},
+        {"{\"q\":\"#\",\n\"q\":\"#\"}", "t.json, line 2: this is not valid JSON: duplicate"},
+        {"{\"q\":\"#\"", "t.json, line 1: the record that starts here is cut off"},
+    };
+    for (size_t length = 1; length <= 100000; length *= 10) {
+        g_autofree char *filler = g_strnfill(length, 'x');
+        for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+            g_autoptr(GString) text = g_string_new(cases[i][0]);
+            g_autoptr(GString) expected = g_string_new(cases[i][1]);
+            g_string_replace(text, "#", filler, 0);
+            g_string_replace(expected, "#", filler, 0);
+            assert_starts(read_text(state, "t.json", text->str), expected->str);
+        }
+    }
+}
+
 static void columns_can_be_named_or_numbered(void **state)
 {
     g_autofree char *named = scratch_write(state, "n.csv", "Frage,answer,Antwort\nx,no,y\n");
@@ -198,6 +222,7 @@ int main(void)
         scratch_test(ambiguous_tables_are_refused_by_line),
         scratch_test(json_comes_in_lines_lists_and_wrappers),
         scratch_test(broken_json_is_refused_by_line),
+        scratch_test(long_strings_are_read_as_short_ones_are),
         scratch_test(columns_can_be_named_or_numbered),
         scratch_test(other_encodings_are_read_when_named),
         scratch_test(compressed_files_read_and_cut_ones_fail),
