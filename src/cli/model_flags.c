@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define WANTED_DESCRIPTORS 10240
+#define MAX_CONCURRENCY 16384
 
 static GOptionGroup *common_group(model_flags *flags, bool is_for_engine)
 {
@@ -118,7 +119,8 @@ bool model_flags_read(const model_flags *flags, struct cli *cli, model_source *s
     options->request_timeout_seconds = flags->request_timeout_seconds;
     options->progress = cli_progress(cli);
     options->cancel = cli->cancel;
-    if (!cli_check_range("--request-timeout", flags->request_timeout_seconds, 0, 1e6, err))
+    if (!cli_check_range("--request-timeout", flags->request_timeout_seconds, 0, 1e6, err) ||
+        !cli_check_range("--concurrency", flags->concurrency, 0, MAX_CONCURRENCY, err))
         return false;
     return !flags->kv_memory || parse_size(flags->kv_memory, &options->kv_memory_bytes, err);
 }

@@ -57,6 +57,7 @@ static void bad_input_gets_one_line_and_status_2(void **state)
         {"solve", "1+1", "--method", "guess", "choose from vote, paper"},
         {"solve", "1+1", "--samples", "0", "--samples must be"},
         {"solve", "1+1", "--timeout", "nan", "--timeout must be"},
+        {"solve", "1+1", "--concurrency", "16385", "--concurrency must be"},
         {"ask", "Why?", "--max-steps", "0", "--max-steps must be"},
         {"solve", "1+1", "--trace", missing, "no/trace.json: No such file"},
         {"ask", "Why?", "--trace", notes, "is not a trace"},
