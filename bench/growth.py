@@ -4,7 +4,8 @@
 
 Build with -DPONDER_TESTS=ON first; it runs on Linux. A figure is the user and system time, or the
 peak memory, of one whole ponder process. The model and the encoder are instant mocks in this
-process, except in the rows that say "tiny", which include a random model of two layers.
+process, except in the rows that say "tiny", which include a random model of two layers. The memory
+counts a base's mapped pages once for each thread that searches it, though the threads share them.
 """
 
 import argparse
@@ -95,12 +96,25 @@ def folder(path: Path, n: int) -> None:
         (path / f"{i}.md").write_text(f"# {row['title']}\n\n{row['text']}\n")
 
 
-def tiny(path: Path, n: int) -> None:
-    """With `n` tokens that end a reply, so that some replies end."""
+def tiny(path: Path, _: int) -> None:
     subprocess.run([PROBE, "tiny", path], check=True)
+
+
+def guesser(path: Path, n: int) -> None:
+    """A tiny model that tosses a coin between writing a 7 and ending its reply. A verifier can be
+    trained only on a model that is sometimes right."""
+    tiny(path, n)
     config = json.loads((path / "config.json").read_text())
-    config |= {"max_position_embeddings": 8192, "eos_token_id": [402, *range(300, 299 + n)]}
-    (path / "config.json").write_text(json.dumps(config))
+    seven = json.loads((path / "tokenizer.json").read_text())["model"]["vocab"]["7"]
+    likely, one, half = {seven, *config["eos_token_id"]}, b"\x80\x3f", b"\x00\x3f"  # in BF16
+    weights = bytearray((path / "model.safetensors").read_bytes())
+    data = 8 + int.from_bytes(weights[:8], "little")
+    start, end = json.loads(weights[8:data])["model.embed_tokens.weight"]["data_offsets"]
+    weights[data + start : data + end] = b"".join(
+        (one if token in likely else half) * config["hidden_size"]
+        for token in range(config["vocab_size"])
+    )
+    (path / "model.safetensors").write_bytes(weights)
 
 
 def made_by(command: str) -> Callable[[Path, int], object]:
@@ -127,6 +141,8 @@ INPUTS: dict[str, Callable[[Path, int], object]] = {
     "working.txt": lambda path, n: path.write_text(working(n)),
     "workings.txt": lambda path, n: path.write_text((working(6).replace("\n", " ") + "\n") * n),
     "tiny.d": tiny,
+    "guesser.d": guesser,
+    "prompts.json": rows(lambda _: [{"instruction": "Guess.", "examples": []}]),
     "base.kb": made_by("kb add OUT @passages.jsonl"),
     "facts.kb": made_by("kb add OUT @facts.jsonl ENCODER"),
     "trace.json": made_by("solve PROBLEM MODEL --method vote --samples {n} --trace OUT"),
@@ -216,7 +232,6 @@ CHAT = "/v1/chat/completions"
 GETS = "/health /metrics /api/info /openapi.json /v1/models /v1/models/mock"
 CALL = f"URL @base.kb:{BASE_PASSAGES}"
 
-# fmt: off
 CASES = [
     Case("--version", "", 1, 0, "--version"),
     Case("manual man", "", 1, 0, "manual man"),
@@ -243,44 +258,118 @@ CASES = [
     Case("kb stats", "passages", 30, 3000, "kb stats @base.kb --sources"),
     Case("kb export", "passages", 30, 3000, "kb export @base.kb"),
     Case("kb remove", "passages", 30, 3000, "kb remove +base.kb @passages.jsonl"),
-    Case("eval solve", "problems", 1, 30, "eval solve @problems.jsonl MODEL --method single,tree:4"),
-    Case("eval ask", "questions", 1, 20, "eval ask @questions.jsonl MODEL BASE"),
-    Case("eval search", "questions", 1, 100, "eval search @questions.jsonl BASE"),
+    Case(
+        "eval solve", "problems", 1, 30, "eval solve @problems.jsonl MODEL --method single,tree:4"
+    ),
+    Case("eval ask", "questions", 1, 10, "eval ask @questions.jsonl MODEL BASE"),
+    Case("eval search", "questions", 1, 50, "eval search @questions.jsonl BASE"),
     Case("view", "steps", 8, 100, "view @trace.json --out page.html"),
-    Case("annotate", "questions", 3, 20, "annotate @questions.jsonl BASE --out out.jsonl"),
-    Case("export sft", "questions", 3, 20, "export sft @annotated.jsonl"),
+    Case("annotate", "questions", 3, 10, "annotate @questions.jsonl BASE --out out.jsonl"),
+    Case("export sft", "questions", 3, 10, "export sft @annotated.jsonl"),
     Case("export dpo", "problems", 1, 30, "export dpo @solved.jsonl"),
     Case("export summaries", "log rows", 30, 500, "export summaries @curated.jsonl"),
     Case("curate --dry-run", "log rows", 30, 5000, "curate @log.jsonl --kb c.kb ENCODER --dry-run"),
     Case("curate", "log rows", 30, 500, "curate @log.jsonl --kb c.kb MODEL ENCODER --samples 2"),
     Case("compare", "pairs", 1, 100, "compare @facts.jsonl @others.jsonl MODEL"),
-    Case("compare --ask", "questions", 1, 10, "compare a.jsonl b.jsonl --ask @questions.txt MODEL BASE"),
-    Case("train adapter, tiny", "rows", 4, 40, "train adapter @chats.jsonl TINY --out adapter"),
-    Case("train verifier, tiny", "problems", 30, 30, "train verifier @digits.jsonl TINY --samples 32 --max-tokens 32 --out v.json"),
+    Case(
+        "compare --ask",
+        "questions",
+        1,
+        10,
+        "compare a.jsonl b.jsonl --ask @questions.txt MODEL BASE",
+    ),
+    Case("train adapter, tiny", "rows", 4, 20, "train adapter @chats.jsonl TINY --out adapter"),
+    Case(
+        "train verifier, tiny",
+        "problems",
+        20,
+        100,
+        "train verifier @digits.jsonl GUESSER --samples 8 --out v.json",
+    ),
     Case("bench, tiny", "branches", 1, 32, "bench TINY --branches {n}"),
     Case("mcp solve", "calls", 1, 10, "mcp MODEL", tool("solve", problem)),
-    Case("mcp ask", "calls", 1, 10, "mcp MODEL BASE", tool("ask", lambda i: {"question": question(i)})),
-    Case("mcp search", "calls", 1, 50, "mcp BASE", tool("search", lambda i: {"query": question(i)})),
+    Case(
+        "mcp ask",
+        "calls",
+        1,
+        10,
+        "mcp MODEL BASE",
+        tool("ask", lambda i: {"question": question(i)}),
+    ),
+    Case(
+        "mcp search", "calls", 1, 50, "mcp BASE", tool("search", lambda i: {"query": question(i)})
+    ),
     Case("mcp check", "calls", 1, 200, "mcp", tool("check", lambda i: {"text": working(6)})),
     Case("GET /", "requests", 1, 30, SERVE, requests("/", None)),
     Case("the six other GETs", "of each", 1, 50, SERVE, requests(GETS, None)),
     Case("/api/solve", "requests", 1, 10, SERVE, requests("/api/solve", problem)),
-    Case("/api/solve, streamed", "rollouts", 1, 6, SERVE, requests("/api/solve", lambda n: problem(0) | {"method": "paper", "rollouts": n, "stream": True}, 3)),
-    Case("/api/ask", "requests", 1, 10, SERVE, requests("/api/ask", lambda i: {"question": question(i)})),
-    Case("/api/search", "requests", 1, 50, SERVE, requests("/api/search", lambda i: {"query": question(i)})),
-    Case("/api/check", "sums", 1, 90, SERVE, requests("/api/check", lambda n: {"gold": "1", "text": working(n)}, 20)),
+    Case(
+        "/api/solve, streamed",
+        "rollouts",
+        1,
+        6,
+        SERVE,
+        requests(
+            "/api/solve",
+            lambda n: problem(0) | {"method": "paper", "rollouts": n, "stream": True},
+            3,
+        ),
+    ),
+    Case(
+        "/api/ask",
+        "requests",
+        1,
+        10,
+        SERVE,
+        requests("/api/ask", lambda i: {"question": question(i)}),
+    ),
+    Case(
+        "/api/search",
+        "requests",
+        1,
+        50,
+        SERVE,
+        requests("/api/search", lambda i: {"query": question(i)}),
+    ),
+    Case(
+        "/api/check",
+        "sums",
+        1,
+        90,
+        SERVE,
+        requests("/api/check", lambda n: {"gold": "1", "text": working(n)}, 20),
+    ),
     Case(CHAT, "requests", 1, 100, SERVE, requests(CHAT, lambda i: chat("mock"))),
     Case(CHAT + ", long", "turns", 1, 50, SERVE, requests(CHAT, lambda n: chat("mock", n), 20)),
-    Case(CHAT + ", solving, streamed", "requests", 1, 10, SERVE, requests(CHAT, lambda i: chat("ponder-solve", 2, stream=True))),
-    Case("/v1/responses, asking", "requests", 1, 10, SERVE, requests("/v1/responses", lambda i: {"model": "ponder-ask", "input": question(i)})),
+    Case(
+        CHAT + ", solving, streamed",
+        "requests",
+        1,
+        10,
+        SERVE,
+        requests(CHAT, lambda i: chat("ponder-solve", 2, stream=True)),
+    ),
+    Case(
+        "/v1/responses, asking",
+        "requests",
+        1,
+        10,
+        SERVE,
+        requests("/v1/responses", lambda i: {"model": "ponder-ask", "input": question(i)}),
+    ),
     Case("ponder_model_open, _kb_open", "calls", 1, 30, f"PROBE open {CALL} <questions.txt"),
     Case("ponder_chat", "calls", 1, 100, f"PROBE chat {CALL} <questions.txt"),
     Case("ponder_solve", "calls", 1, 10, f"PROBE solve {CALL} <workings.txt"),
     Case("ponder_ask", "calls", 1, 10, f"PROBE ask {CALL} <questions.txt"),
     Case("ponder_check, _false_steps_find", "calls", 1, 1000, f"PROBE check {CALL} <workings.txt"),
-    Case("ponder_source_search", "calls", 1, 100, f"QUERIES @base.kb:{BASE_PASSAGES} 5 <questions.jsonl"),
+    Case(
+        "ponder_source_search",
+        "calls",
+        1,
+        50,
+        f"QUERIES @base.kb:{BASE_PASSAGES} 5 <questions.jsonl",
+    ),
 ]
-# fmt: on
 
 WORDS = {
     "PROBLEM": shlex.quote(PROBLEM),
@@ -288,7 +377,8 @@ WORDS = {
     "MODEL": "--url URL --context 65536",
     "ENCODER": "--encoder mock --encoder-url URL",
     "BASE": f"--kb @base.kb:{BASE_PASSAGES}",
-    "TINY": "-m @tiny.d:8 --threads 1",
+    "TINY": "-m @tiny.d:1 --threads 1",
+    "GUESSER": "-m @guesser.d:1 --threads 1 --prompts @prompts.json:1",
     "PROBE": shlex.quote(str(PROBE)),
     "QUERIES": shlex.quote(str(QUERIES)),
 }

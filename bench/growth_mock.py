@@ -20,19 +20,22 @@ LABELS = {"Kind:": ["fact", "opinion"], "Better:": ["A", "B", "Tie"], "": ["Yes"
 
 
 def solution(chance: random.Random, steps: int = 6) -> str:
-    """Sums, of which one in twenty is false."""
+    """Sums, of which one in twenty is false. One answer in ten is a fraction."""
     total, lines = chance.randint(2, 999), []
     for _ in range(steps):
         more = chance.randint(2, 99)
         result = total + more + (chance.random() < 0.05)
         lines.append(f"Then {more} more arrive, which makes {total} + {more} = {result} in all.")
         total = result
-    return "\n".join([*lines, f"The answer is {total}."])
+    answer = f"{total}/7" if chance.random() < 0.1 else total
+    return "\n".join([*lines, f"The answer is {answer}."])
 
 
 def turn(last: str, chance: random.Random) -> str:
     """Opens a title that was just listed, or else searches for some of the last words."""
-    titles = re.findall(r'"([^"\\]+)"[,\]]', last) if last.startswith("##Function_Return: [") else []
+    titles = (
+        re.findall(r'"([^"\\]+)"[,\]]', last) if last.startswith("##Function_Return: [") else []
+    )
     words = re.findall(r"\w{4,}", last.partition(": ")[2]) or ["nothing"]
     tool = "PageRetriever" if titles else "ArticleRetriever"
     param = chance.choice(titles) if titles else " ".join(chance.choices(words, k=3))
@@ -42,7 +45,7 @@ def turn(last: str, chance: random.Random) -> str:
 def whole_reply(last: str, start: str, chance: random.Random) -> str:
     """The reply to the user's `last` message, in the form that begins with `start`."""
     name = chance.choice([*re.findall(r"[A-Z]\w+ [A-Z]\w+", last), "unknown"])
-    if listed := re.search(r"(?:next in your message\?|one of these:)\n(.+)", last):
+    if listed := re.search(r"(?:next in your message\?|one of these:)\n(.+(?:\n##.+)*)", last):
         return listed[1]
     if "\nViewpoints:" in last:
         return " ".join(re.findall(r"\n- (.+)", last))
@@ -90,7 +93,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self, status: int, value: Any) -> None:
         body = json.dumps(value)
-        self.wfile.write(f"HTTP/1.1 {status} -\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        self.wfile.write(
+            f"HTTP/1.1 {status} -\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
 
     def do_GET(self) -> None:
         self.answer(200 if self.path == "/v1/models" else 404, {"data": [{"id": "mock"}]})
