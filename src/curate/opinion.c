@@ -46,7 +46,7 @@ struct viewpoint {
     GArray *members; /* the indexes of its sentences */
     uint64_t support;
     size_t typical;  /* the member that is nearest to the others */
-    bool is_covered; /* by a sentence of the draft */
+    bool is_covered; /* by a sentence of the summary */
 };
 
 static void sentence_clear(void *data)
@@ -367,6 +367,13 @@ static void append_sentence(GString *summary, const char *sentence)
                                                    : ".");
 }
 
+static void append_own_words(const survey *self, struct viewpoint *viewpoint, GString *summary)
+{
+    if (!viewpoint->is_covered)
+        append_sentence(summary, sentence_at(self, viewpoint->typical)->text);
+    viewpoint->is_covered = true;
+}
+
 /* `*by_model` gets the number of viewpoints that the draft's own sentences cover. */
 static char *check_summary(survey *self, const char *draft, size_t *by_model, ponder_error *err)
 {
@@ -377,23 +384,17 @@ static char *check_summary(survey *self, const char *draft, size_t *by_model, po
         add_clauses(self, i);
     if (end > first && !embed_sentences(self, err))
         return NULL;
-    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    GString *summary = g_string_new(NULL);
     for (size_t i = first; i < end; i++) {
         size_t covered = cover(self, i, end);
-        if (covered > 0)
-            g_ptr_array_add(kept, sentence_at(self, i)->text);
         *by_model += covered;
+        if (covered > 0)
+            append_sentence(summary, sentence_at(self, i)->text);
+        else if (i == first) /* or the summary would start with "Others say" */
+            append_own_words(self, self->viewpoints->pdata[0], summary);
     }
-    /* A draft that has lost its opening would start with "Others say". */
-    bool has_opening = kept->len > 0 && kept->pdata[0] == sentence_at(self, first)->text;
-    for (size_t i = 0, at = has_opening ? kept->len : 0; i < self->viewpoints->len; i++) {
-        const struct viewpoint *viewpoint = self->viewpoints->pdata[i];
-        if (!viewpoint->is_covered)
-            g_ptr_array_insert(kept, (int)at++, sentence_at(self, viewpoint->typical)->text);
-    }
-    GString *summary = g_string_new(NULL);
-    for (size_t i = 0; i < kept->len; i++)
-        append_sentence(summary, kept->pdata[i]);
+    for (size_t i = 0; i < self->viewpoints->len; i++)
+        append_own_words(self, self->viewpoints->pdata[i], summary);
     return g_string_free(summary, FALSE);
 }
 

@@ -260,6 +260,18 @@ static void a_summary_covers_each_main_viewpoint_once(void **state)
     assert_int_equal(strlen(stored), strlen(TEA " = ") + 41 + 30 + 29);
 }
 
+static void a_summary_whose_opening_is_struck_out_starts_with_a_viewpoint(void **state)
+{
+    struct script model = {
+        .kind = " opinion",
+        .summary = "Pirates sailed far away. Others say green leaves calm nervous minds. Others "
+                   "say every cup stains white teeth. Others say good blends cost much money."};
+    ponder_curate_result_free(curate_with(state, &model, VIEWS, ponder_curate_options_default()));
+    g_autofree char *stored = base_contents(state);
+    assert_contains(stored, ". Others say");
+    assert_null(strstr(stored, "= Others say"));
+}
+
 static void an_aggregator_is_trained_on_the_very_prompt_that_it_gets(void **state)
 {
     static const char SUMMARY[] =
@@ -416,6 +428,7 @@ int main(void)
         scratch_test(held_questions_come_back_from_a_spreadsheet_as_text),
         scratch_test(a_later_run_loses_no_review),
         scratch_test(a_summary_covers_each_main_viewpoint_once),
+        scratch_test(a_summary_whose_opening_is_struck_out_starts_with_a_viewpoint),
         scratch_test(an_aggregator_is_trained_on_the_very_prompt_that_it_gets),
         scratch_test(the_split_has_each_group_once),
         scratch_test(a_stopped_run_resumes_and_a_grown_log_redoes_only_what_changed),
