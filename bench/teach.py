@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ask import Bench, percent, tokens
-from kb_common import PONDER, Row, parser
+from kb_common import PONDER, Row, parser, read_rows, write_rows
 
 STUDENT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -26,7 +26,7 @@ SETS = {
     "hotpotqa": ("hotpotqa_train_questions.jsonl", 0.75),
     "2wiki": ("2wiki_train_distractor.jsonl", 0.25),
 }
-TRAINING = ("--learning-rate", 0.0015, "--validation", 0)
+FIRST, WHOLE, READINGS = 200, 32, 568  # trajectories: of the first stage, and of the second
 HELD_OUT = 100  # the last rows of each train file, for tuning
 TIMED_QUESTIONS = 16
 
@@ -45,27 +45,41 @@ def base_of(bench: Bench, name: str) -> Path:
     return bench.base(name, bench.load(name)[1])
 
 
-def tuned(args: argparse.Namespace) -> tuple[str, ...]:
-    return ("--adapter", str(args.work / "adapter"))
+def tuned(args: argparse.Namespace, stage: str = "second") -> tuple[str, ...]:
+    return ("--adapter", str(args.work / stage))
 
 
-def train(args: argparse.Namespace) -> None:
+def rounds(args: argparse.Namespace, whole: int, readings: int) -> list[Row]:
+    """Of the first trajectories all the rounds, and of the next ones only the readings."""
     bench = bench_of(args, "train")
-    rounds = args.work / "rounds.jsonl"
-    parts = []
+    rows = []
     for name, (file, share) in SETS.items():
         traces, part = (bench.args.work / f"{name}.{it}.jsonl" for it in ("traces", "rounds"))
         made = ponder("annotate", args.data / "qa" / file, "--kb", base_of(bench, name),
                       "--no-teacher", "--limit", len(bench.load(name)[0]) - HELD_OUT,
                       "--out", traces)  # fmt: skip
-        whole, more = round(share * args.trajectories), round(share * args.readings)
-        taken = ponder("export", "sft", traces, "--turns", whole, "--limit", whole + more,
-                       "--out", part)  # fmt: skip
+        taken = ponder("export", "sft", traces, "--turns", round(share * whole),
+                       "--limit", round(share * (whole + readings)), "--out", part)  # fmt: skip
         print(f"{name}: kept {made['kept']} of {made['searches']}, and took {taken}")
-        parts.append(part.read_bytes())
-    rounds.write_bytes(b"".join(parts))
-    out = args.work / "adapter"
-    print(ponder("train", "adapter", rounds, "-m", STUDENT, "--out", out, *TRAINING, *args.flags))
+        rows += read_rows(part)
+    return rows
+
+
+def train_stage(args: argparse.Namespace, stage: str, rows: list[Row], *flags: object) -> None:
+    data, out = args.work / f"{stage}.jsonl", args.work / stage
+    write_rows(data, rows)
+    if not (out / "adapter_model.safetensors").exists():
+        flags = ("-m", STUDENT, "--out", out, "--validation", 0, *flags, *args.flags)
+        print(ponder("train", "adapter", data, *flags))
+
+
+def train(args: argparse.Namespace) -> None:
+    """The second stage goes on with other questions: a few whole, so that the turns are kept."""
+    first = rounds(args, FIRST, 0)
+    train_stage(args, "first", first, "--learning-rate", 0.0015)
+    seen = {row["group"] for row in first}
+    rest = [row for row in rounds(args, FIRST + WHOLE, READINGS) if row["group"] not in seen]
+    train_stage(args, "second", rest, *tuned(args, "first"), "--learning-rate", 0.001, "--batch", 8)
 
 
 def score(args: argparse.Namespace, name: str, label: str, *flags: str) -> list[Row]:
@@ -92,6 +106,8 @@ def accuracy(args: argparse.Namespace) -> None:
     for name, rows in after.items():
         cells = [percent(f1(rows)), percent(f1(before[name])), gain(rows, before[name])]
         print(f"| {name} | {' | '.join(cells)} | {tokens(rows)}, {tokens(before[name])} |")
+    early = score(args, "hotpotqa", "first", *tuned(args, "first"))
+    print(f"HotpotQA after the first stage: {percent(f1(early))}, {tokens(early)} tokens")
 
 
 def backtracking(args: argparse.Namespace) -> None:
@@ -141,8 +157,6 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.formatter_class = argparse.RawDescriptionHelpFormatter
     arguments.add_argument("--work", type=Path, required=True, help="for the adapter and results")
-    arguments.add_argument("--trajectories", type=int, default=200, help="that are taken whole")
-    arguments.add_argument("--readings", type=int, default=0, help="more that give only these")
     arguments.add_argument("--limit", type=int, default=150, help="dev questions of each set")
     arguments.add_argument("--only", choices=PARTS, action="append", help="just this part")
     arguments.add_argument("--flags", type=shlex.split, default=[], help="--flags='--threads 1'")
