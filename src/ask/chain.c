@@ -106,11 +106,6 @@ static void mark_names(struct pool *pool)
     }
 }
 
-static char *name_of(const ponder_hit *entry)
-{
-    return g_strndup(entry->title, evidence_name_length(entry->title));
-}
-
 /* "Pizza" is not named by "Buddy's Pizza", nor "Curse" by "the curse". */
 static bool is_named(const struct pool *pool, const ponder_hit *entry)
 {
@@ -119,9 +114,9 @@ static bool is_named(const struct pool *pool, const ponder_hit *entry)
         return evidence_is_part(words, entry->title, pool->question, "");
     if (!evidence_names(words, pool->question, entry->title))
         return false;
-    g_autofree char *name = name_of(entry);
+    g_autofree char *name = evidence_name_of(entry->title);
     for (size_t i = 0; i < pool->count; i++) {
-        g_autofree char *other = name_of(pool->members[i].entry);
+        g_autofree char *other = evidence_name_of(pool->members[i].entry->title);
         if (evidence_names(words, other, name) && !evidence_names(words, name, other) &&
             evidence_names(words, pool->question, other))
             return false;
@@ -136,8 +131,8 @@ static void mark_link(const struct pool *pool, size_t source, struct member *to)
 {
     const struct member *from = &pool->members[source];
     analyzer *words = pool->words;
-    g_autofree char *name = name_of(to->entry);
-    g_autofree char *own_name = name_of(from->entry);
+    g_autofree char *name = evidence_name_of(to->entry->title);
+    g_autofree char *own_name = evidence_name_of(from->entry->title);
     if (g_ascii_strcasecmp(name, own_name) == 0) {
         to->namesakes |= (uint32_t)(strcmp(to->entry->title, from->entry->title) != 0) << source;
         return;
@@ -170,7 +165,7 @@ static struct pool *pool_new(analyzer *words, const char *question, const GArray
         g_autoptr(GHashTable) whole = all_terms(words, title);
         member->in_text = all_terms(words, member->entry->text);
         member->named = is_named(pool, member->entry);
-        bool qualified = title[evidence_name_length(title)] && coverage(whole, asked) == 1;
+        bool qualified = strstr(title, " (") && coverage(whole, asked) == 1;
         const struct listed *place = &g_array_index(listed, struct listed, i);
         member->own = FOR_RANK * log1p((double)place->rank) + FOR_CHOSEN * place->chosen +
                       member->named * (FOR_NAMED + FOR_QUALIFIED * qualified);

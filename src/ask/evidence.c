@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ask/term_sets.h"
+#include "knowledge/outline.h"
 
 /* The share of a question's key terms that its evidence must have. */
 #define LEAST_COVERAGE 0.5
@@ -21,15 +22,18 @@
 
 /* ---- Names and links ---- */
 
-size_t evidence_name_length(const char *title)
+char *evidence_name_of(const char *title)
 {
-    const char *qualifier = strstr(title, " (");
-    return qualifier ? (size_t)(qualifier - title) : strlen(title);
+    const char *last = g_strrstr(title, TITLE_SEPARATOR);
+    const char *heading = last ? last + strlen(TITLE_SEPARATOR) : title;
+    const char *qualifier = strstr(heading, " (");
+    return qualifier ? g_strndup(heading, (size_t)(qualifier - heading)) : g_strdup(heading);
 }
 
 static GArray *name_tokens(analyzer *words, const char *title)
 {
-    return tokens_of(words, title, evidence_name_length(title));
+    g_autofree char *name = evidence_name_of(title);
+    return tokens_of(words, name, strlen(name));
 }
 
 static bool name_starts_at(const GArray *tokens, size_t start, const GArray *name)

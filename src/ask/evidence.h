@@ -12,10 +12,10 @@ static inline bool matches(const char *pattern, const char *text)
 /* Each stretch of `text` that `pattern` matches, minding case. */
 GStrv evidence_matches(const char *pattern, const char *text);
 
-/* The bytes of a title before a qualifier in parentheses. */
-size_t evidence_name_length(const char *title);
+/* What other text calls a page: the last heading in its title, less a qualifier in parentheses. */
+char *evidence_name_of(const char *title);
 
-/* Whether `text` has the words of `title` in a row, leaving aside a qualifier in parentheses. */
+/* Whether `text` has the words of that name in a row. */
 bool evidence_names(analyzer *words, const char *text, const char *title);
 
 /* How many words before the name of `title` in `text`, a part of a page, a key word of `cue` stands

@@ -56,8 +56,8 @@ const struct preamble *dialogue_preamble(const struct protocol *protocol, ponder
  */
 extern const struct preamble JUDGING, DECOMPOSING, SUBTRACTING;
 
-/* Makes text from a user, a document or a model fit to stand inside a message: one line of at most
- * `max_bytes`, in which nothing looks like the start of a turn, a call or a result. */
+/* Makes text from a user, a document or a model fit to stand inside a message: one line, from its
+ * first `max_bytes`, in which nothing looks like the start of a turn, a call or a result. */
 char *prompt_quote(const char *text, size_t max_bytes);
 
 /* The choices of a segment: each of `texts` and then `last`, after a space. */

@@ -24,8 +24,8 @@ static const struct page *page_at(const GPtrArray *pages, size_t index)
 /* "Harn" for "Harn, Veloria (village)". */
 static char *subject_of(const struct page *page)
 {
-    return g_strndup(page->title,
-                     MIN(evidence_name_length(page->title), strcspn(page->title, ",")));
+    g_autofree char *name = evidence_name_of(page->title);
+    return g_strndup(name, strcspn(name, ","));
 }
 
 static bool is_article(analyzer *words, const struct page *page)

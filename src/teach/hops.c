@@ -96,12 +96,9 @@ static double covered(const struct exercise *exercise, const ponder_hits *hops,
     return coverage(asked, present);
 }
 
-/* The last heading of a document's passage is the name that other text has for it. */
 static bool names(const struct exercise *exercise, const char *text, const ponder_hit *hit)
 {
-    const char *heading = g_strrstr(hit->title, " > ");
-    return hit->kind == PONDER_PASSAGES &&
-           evidence_names(exercise->words, text, heading ? heading + strlen(" > ") : hit->title);
+    return hit->kind == PONDER_PASSAGES && evidence_names(exercise->words, text, hit->title);
 }
 
 static bool leads_to(const struct exercise *exercise, const ponder_hit *from, const ponder_hit *to)

@@ -238,6 +238,20 @@ static void articles_that_only_brush_the_question_are_not_read(void **state)
             {"Which staff get more leave, in Quill or Harn?", "Harn", READ("Harn")}, {0}});
 }
 
+static void a_section_is_known_by_its_last_heading(void **state)
+{
+    check_examples(
+        state,
+        PASSAGE("Boats > Tern", "Tern is a trawler, moored at Gull Quay by Bo Orr.")
+            PASSAGE("Boats > Skua", "Skua is a launch for six.")
+                PASSAGE("People > Bo Orr", "Bo Orr moored a ferry at a quay once.")
+                    PASSAGE("Places > Gull Quay", "It measures 310 metres."),
+        (const struct example[]){
+            {"Which is the launch, Tern or Skua?", "Skua", READ("Skua")},
+            {"How long is the quay where Tern is moored?", "310 metres", READ("310 metres")},
+            {0}});
+}
+
 static void the_facts_come_before_a_yes_or_no(void **state)
 {
     g_autoptr(ponder_ask_result) result = read_once(
@@ -302,6 +316,7 @@ int main(void)
         scratch_test(an_answer_must_be_of_the_kind_that_is_asked_for),
         scratch_test(a_name_from_memory_gives_way_to_a_choice_among_the_pages_names),
         scratch_test(articles_that_only_brush_the_question_are_not_read),
+        scratch_test(a_section_is_known_by_its_last_heading),
         scratch_test(the_facts_come_before_a_yes_or_no),
         scratch_test(an_age_can_be_counted_only_from_a_birth),
         scratch_test(ages_and_differences_are_subtracted),
