@@ -59,7 +59,9 @@ static bool has_answers(const char *path)
  * before would replace the answers that a person gave then, even if that file is gone. */
 static bool may_write(const struct run *run, const char *path, const char *header)
 {
-    return (is_free(path) || (file_starts_with(path, header) && !has_answers(path))) &&
+    bool takes_answers = strcmp(header, HELD_HEADER) == 0;
+    return (is_free(path) ||
+            (file_starts_with(path, header) && !(takes_answers && has_answers(path)))) &&
            !curated_has_origin(run->kb_path, path);
 }
 

@@ -36,6 +36,8 @@ static bool read_results(input *in, json_t *latest, ponder_error *err)
         const char *question = json_get_string(record, "question");
         if (question && g_strcmp0(json_get_string(record, "kind"), "opinion") == 0)
             json_object_set(latest, question, record);
+        else if (question)
+            json_object_del(latest, question);
     }
 }
 

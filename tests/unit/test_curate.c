@@ -148,6 +148,10 @@ static void nonsense_is_dropped_unless_the_log_has_its_answer(void **state)
     g_autofree char *dropped = read_scratch(state, "base.dropped.csv");
     assert_contains(dropped, "\"How old is he?\",\"unclear: it refers");
     assert_contains(dropped, "\"blue seven running table\",\"ungrammatical or unclear");
+
+    curate(state, "Where is she?");
+    g_autofree char *replaced = read_scratch(state, "base.dropped.csv");
+    assert_contains(replaced, "Where is she?");
 }
 
 static void a_later_run_replaces_only_what_it_settles(void **state)
