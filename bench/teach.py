@@ -97,17 +97,22 @@ def gain(rows: list[Row], others: list[Row]) -> str:
 
 
 def accuracy(args: argparse.Namespace) -> None:
-    print("| Set | Trained F1 | Untrained F1 | Paired gain | Tokens: trained, untrained |")
+    students = {
+        "untrained": ("-m", STUDENT),
+        "trained": tuned(args),
+        "turns": (*tuned(args), "--no-plan"),
+    }
+    print("| Student | Set | F1 | Against the untrained | Tokens |")
     print("|---|---|---|---|---|")
-    after = {name: score(args, name, "trained", *tuned(args)) for name in SETS}
-    before = {name: score(args, name, "untrained", "-m", STUDENT) for name in SETS}
-    for runs in (after, before):
-        runs["both"] = [row for name in SETS for row in runs[name]]
-    for name, rows in after.items():
-        cells = [percent(f1(rows)), percent(f1(before[name])), gain(rows, before[name])]
-        print(f"| {name} | {' | '.join(cells)} | {tokens(rows)}, {tokens(before[name])} |")
-    early = score(args, "hotpotqa", "first", *tuned(args, "first"))
-    print(f"HotpotQA after the first stage: {percent(f1(early))}, {tokens(early)} tokens")
+    runs = {}
+    for label, flags in students.items():
+        runs[label] = {name: score(args, name, label, *flags) for name in SETS}
+        runs[label]["both"] = [row for name in SETS for row in runs[label][name]]
+        for name, rows in runs[label].items():
+            cells = [label, name, percent(f1(rows)), gain(rows, runs["untrained"][name])]
+            print(f"| {' | '.join(cells)} | {tokens(rows)} |")
+    early = score(args, "hotpotqa", "first", *tuned(args, "first"), "--no-plan")
+    print(f"HotpotQA in turns, after the first stage: {percent(f1(early))}, {tokens(early)} tokens")
 
 
 def backtracking(args: argparse.Namespace) -> None:
@@ -116,9 +121,9 @@ def backtracking(args: argparse.Namespace) -> None:
     on: list[Row] = []
     off: list[Row] = []
     for name in SETS:
-        rows = score(args, name, "trained", *tuned(args))
+        rows = score(args, name, "turns", *tuned(args), "--no-plan")
         asked = [it for it, row in zip(bench.load(name)[0], rows, strict=False) if failed_in(row)]
-        flags = (*tuned(args), "--no-backtracking")
+        flags = (*tuned(args), "--no-plan", "--no-backtracking")
         again = iter(bench.ask(f"{name}-on", base_of(bench, name), asked, *flags) if asked else [])
         on += rows
         off += [next(again) if failed_in(row) else row for row in rows]

@@ -570,7 +570,7 @@ typedef struct {
     int samples;   /* decompositions of D&Q that run together and vote; each has `max_steps` */
     ponder_search_options search;
     ponder_examples examples;
-    bool no_plan;         /* the model takes every turn of D&Q, as it does without examples */
+    bool no_plan;         /* the model takes every turn of D&Q */
     bool no_backtracking; /* no result is taken back, to measure what backtracking adds */
 } ponder_ask_options;
 

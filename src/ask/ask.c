@@ -15,7 +15,7 @@
  *   5. At the limit of steps, budget or context, those pages are read for a partial answer.
  *
  *   6. A question that is stored word for word is answered with no turn at all.
- *   7. An untuned model takes turns only after the opening in plan.c has found no answer.
+ *   7. The model takes turns only after the opening in plan.c has found no answer.
  *   8. Several searches may take their turns in one batch. Their answers vote, in result.c.
  *
  * A function that returns false has ended its search; the meter says why. */

@@ -33,7 +33,7 @@ struct inquiry *inquiry_new(ponder_model *model, ponder_source *source, const ch
         .respelled = g_string_new(NULL),
         .max_steps = options->max_steps,
         .examples = examples,
-        .plans = examples && !options->no_plan,
+        .plans = !options->no_plan,
         .backtracks = !options->no_backtracking,
         .searches = g_new(struct search, n),
         .n_searches = n,

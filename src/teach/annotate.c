@@ -63,7 +63,7 @@ static bool try_once(const struct work *work, const struct exercise *exercise, b
     const char *question = exercise->question->text;
     ponder_ask_options options = work->options->ask;
     options.samples = 1;
-    options.no_plan = true; /* a tuned model takes every turn itself */
+    options.no_plan = true; /* the turns are what there is to learn */
     options.examples = teacher.model ? options.examples : PONDER_EXAMPLES_NEVER;
     options.search.seed = job_seed(options.search.seed + (uint64_t)number, question);
     options.search.cancel = exercise->cancel;

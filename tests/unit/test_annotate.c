@@ -137,6 +137,7 @@ static void assert_recited(void **state, const char *question, const char *answe
     g_autoptr(ponder_source) source = open_base(state);
     ponder_ask_options options = ponder_ask_options_default();
     options.examples = PONDER_EXAMPLES_NEVER;
+    options.no_plan = true;
     ponder_error err;
     g_autoptr(ponder_ask_result) result = ponder_ask(model, source, question, &options, &err);
     assert_ok(result, &err);

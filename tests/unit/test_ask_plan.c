@@ -55,6 +55,17 @@ static void descriptions_are_offered_as_parts(void **state)
 
 /* ---- The search ---- */
 
+static void a_tuned_model_has_the_plan_too_and_reads_without_examples(void **state)
+{
+    g_autoptr(ponder_model) model = scripted_model(AUTHOR, FIND("Ada Venn"), READ("Quill"));
+    ponder_ask_options options = ponder_ask_options_default();
+    options.examples = PONDER_EXAMPLES_NEVER;
+    g_autoptr(ponder_ask_result) result = ask_base(state, BOOKS, model, QUESTION, &options);
+    assert_string_equal(result->answer, "Quill");
+    assert_null(strstr(scripted_call(model, 1)->fixed, "assistant:"));
+    assert_null(strstr(scripted_call(model, 2)->fixed, "assistant:"));
+}
+
 static void a_name_that_is_found_takes_the_place_of_its_part(void **state)
 {
     g_autoptr(ponder_model) model = scripted_model(AUTHOR, FIND("Ada Venn"), READ("Quill"));
@@ -316,6 +327,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(descriptions_are_offered_as_parts),
+        scratch_test(a_tuned_model_has_the_plan_too_and_reads_without_examples),
         scratch_test(a_name_that_is_found_takes_the_place_of_its_part),
         scratch_test(four_hops_run_through_passages_and_pairs),
         scratch_test(a_page_without_the_answer_gives_way_to_the_next),
