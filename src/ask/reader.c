@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ask/alike.h"
 #include "ask/compute.h"
 #include "ask/subjects.h"
 #include "ask/wanted.h"
@@ -222,7 +223,7 @@ static void drop_other_questions(const struct reading *reading)
 bool reader_run(const struct reading *reading)
 {
     drop_other_questions(reading);
-    if (compute_order(reading))
+    if (compute_order(reading) || alike_confirm(reading))
         return true;
     g_autofree char *topic = compute_topic(reading->question);
     if (!evidence_covers(reading->words, reading->pages, topic) ||

@@ -252,6 +252,33 @@ static void a_section_is_known_by_its_last_heading(void **state)
             {0}});
 }
 
+#define JUDGED_NO FACTS_LABEL " They differ.\n" ANSWER_LABEL " no"
+
+static void what_both_pages_state_is_confirmed_without_the_model(void **state)
+{
+    check_examples(
+        state,
+        PASSAGE("Ada Venn", "Ada Venn is a Dutch film director, poet and rower.")
+            PASSAGE("Bo Orr", "Bo Orr was a Danish poet and film director who rowed.")
+                PASSAGE("Cy Lund", "Cy Lund is a Dutch farmer, married to a poet."),
+        (const struct example[]){{"Are both Ada Venn and Bo Orr film directors?", "yes", NULL},
+                                 {"Are Ada Venn and Bo Orr both poets?", "yes", NULL},
+                                 {"Are Ada Venn and Bo Orr both Dutch poets?", "no", JUDGED_NO},
+                                 {"Are Ada Venn and Bo Orr both films?", "no", JUDGED_NO},
+                                 {"Are Ada Venn and Bo Orr both not poets?", "no", JUDGED_NO},
+                                 {"Are Ada Venn and Cy Lund both poets?", "no", JUDGED_NO},
+                                 {0}});
+    check_examples(state,
+                   PASSAGE("Quill", "Quill is a village located in Fen District, Veloria.")
+                       PASSAGE("Harn", "Harn is a town located in Low County, Veloria.")
+                           PASSAGE("Tarn", "Tarn is a town located in Low County, Orrimar."),
+                   (const struct example[]){
+                       {"Are Quill and Harn located in the same country?", "yes", NULL},
+                       {"Are Tarn and Harn located in the same country?", "no", JUDGED_NO},
+                       {"Are Quill and Harn located in the same county?", "no", JUDGED_NO},
+                       {0}});
+}
+
 static void the_facts_come_before_a_yes_or_no(void **state)
 {
     g_autoptr(ponder_ask_result) result = read_once(
@@ -317,6 +344,7 @@ int main(void)
         scratch_test(a_name_from_memory_gives_way_to_a_choice_among_the_pages_names),
         scratch_test(articles_that_only_brush_the_question_are_not_read),
         scratch_test(a_section_is_known_by_its_last_heading),
+        scratch_test(what_both_pages_state_is_confirmed_without_the_model),
         scratch_test(the_facts_come_before_a_yes_or_no),
         scratch_test(an_age_can_be_counted_only_from_a_birth),
         scratch_test(ages_and_differences_are_subtracted),
