@@ -51,7 +51,7 @@ def pool(args: argparse.Namespace) -> None:
     runs = {
         "vote:8": run(args, "vote", POOL, *POOL_ROWS, "--method", "vote:8"),
         "tree": run(args, "tree", POOL, *tree, "tree:8"),
-        "tree:4": run(args, "half", POOL, *tree, "tree:4"),
+        **{f"tree:{n}": run(args, f"tree{n}", POOL, *tree, f"tree:{n}") for n in (7, 4, 3)},
         "tree, --rollouts 0": run(args, "flat", POOL, *tree, "tree:8", "--rollouts", 0),
     }
     print("| Method | Accuracy | Against the vote | GSM8K | GSM-Hard | pass@any | Tokens |")

@@ -101,6 +101,7 @@ def accuracy(args: argparse.Namespace) -> None:
         "untrained": ("-m", STUDENT),
         "trained": tuned(args),
         "turns": (*tuned(args), "--no-plan"),
+        "unaided": ("-m", STUDENT, "--no-plan"),
     }
     print("| Student | Set | F1 | Against the untrained | Tokens |")
     print("|---|---|---|---|---|")
@@ -111,6 +112,7 @@ def accuracy(args: argparse.Namespace) -> None:
         for name, rows in runs[label].items():
             cells = [label, name, percent(f1(rows)), gain(rows, runs["untrained"][name])]
             print(f"| {' | '.join(cells)} | {tokens(rows)} |")
+    print(f"In turns, training adds {gain(runs['turns']['both'], runs['unaided']['both'])}")
     early = score(args, "hotpotqa", "first", *tuned(args, "first"), "--no-plan")
     print(f"HotpotQA in turns, after the first stage: {percent(f1(early))}, {tokens(early)} tokens")
 
