@@ -40,7 +40,8 @@ def smollm2(size: str) -> Path:
     from huggingface_hub import snapshot_download
 
     name = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
-    return Path(snapshot_download(name, allow_patterns=["*.json", "model.safetensors"]))
+    files = ["config.json", "generation_config.json", "tokenizer*.json", "model.safetensors"]
+    return Path(snapshot_download(name, allow_patterns=files))
 
 
 def gguf(size: str, bits: int) -> Path:
