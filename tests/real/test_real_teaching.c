@@ -109,8 +109,11 @@ static void the_trainer_reads_the_very_tokens_that_ask_sends(void **state)
     struct student student = {local_of(engine), data->examples, 0};
     g_autoptr(ponder_model) model = model_wrap(&BACKEND, &student, engine);
     model->is_tuned = true;
+    ponder_ask_options in_turns = ponder_ask_options_default();
+    in_turns.no_plan = true;
     for (size_t i = 0; i < G_N_ELEMENTS(ASKED); i++) {
-        g_autoptr(ponder_ask_result) result = ponder_ask(model, source, ASKED[i][0], NULL, &err);
+        g_autoptr(ponder_ask_result) result =
+            ponder_ask(model, source, ASKED[i][0], &in_turns, &err);
         assert_ok(result, &err);
         assert_string_equal(result->answer, ASKED[i][1]);
     }
