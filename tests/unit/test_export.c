@@ -6,7 +6,7 @@
 #include "support/kb_tools.h"
 #include "support/scripted.h"
 
-#define ANNOTATED TESTS_DIR "/data/trace/annotated1.jsonl"
+static const char ANNOTATED[] = TESTS_DIR "/data/trace/annotated1.jsonl";
 
 #define TREE(answer, steps)                                                                        \
     "{\"format\": \"ponder-trace\", \"version\": 1, \"search\": \"solve\", \"method\": "           \
@@ -20,7 +20,7 @@
 #define SAYS(text, answer) "\"text\": \"" text "\", \"answer\": \"" answer "\""
 #define VALUE(q) ", \"rewards\": [" #q "], \"q\": " #q ", \"q_backed_up\": 0"
 #define SOLUTION(id, parent, text, answer, value)                                                  \
-    STEP(id, parent, "solution", "done", SAYS(text, answer) value)
+    STEP(id, parent, "solution", "done", SAYS(text, answer) "" value)
 #define GRADED(gold, tree) "{\"key\": \"k\", \"gold\": [\"" gold "\"], \"trace\": " tree "}\n"
 
 static const char *last_said(const json_t *row, const char *column)
@@ -214,6 +214,7 @@ static void out_replaces_only_an_earlier_export(void **state)
 
     g_autofree char *out = scratch_path(state, "rows");
     g_auto(command_result) first = run_ponder("export", "sft", ANNOTATED, "--out", out);
+    assert_int_equal(first.status, 0);
     g_auto(command_result) second = run_ponder("export", "dpo", tree, "--out", out);
     assert_string_equal(second.out, "2 rows from 1 of 1 searches.\n");
     g_auto(command_result) none = run_ponder("export", "dpo", vote, "--out", out);

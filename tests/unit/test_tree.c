@@ -292,7 +292,7 @@ static void a_problem_is_prompted_in_its_own_language(void **state)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(ponder_model) model = scripted_model(SURE(2));
-        g_autoptr(ponder_solve_result) result = solve_verified(model, cases[i][0], tree(1, 0));
+        ponder_solve_result_free(solve_verified(model, cases[i][0], tree(1, 0)));
         assert_contains(scripted_call(model, 0)->fixed, cases[i][1]);
     }
 }
@@ -305,7 +305,7 @@ static void a_users_prompts_replace_only_what_they_give(void **state)
     options.prompts = &(ponder_prompts){.examples = &(ponder_example){"1 + 1?", "It is 100%s."},
                                         .n_examples = 1,
                                         .judging = "Right, %n?"};
-    g_autoptr(ponder_solve_result) result = solve(model, PROBLEM, options);
+    ponder_solve_result_free(solve(model, PROBLEM, options));
     assert_contains(scripted_call(model, 0)->fixed,
                     "and the answer.\nuser: 1 + 1?\nassistant: It is 100%s.\n");
     assert_contains(scripted_call(model, 1)->prompt, "user: Right, %n?\n");
